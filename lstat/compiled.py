@@ -1,0 +1,85 @@
+"""How lstat compiles: one numba configuration, one cache, and threads over chunks of work."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Sums may be reordered and fused, but NaN and infinity keep their meaning.
+FASTMATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def cache_root() -> Path:
+    """Where compiled code is kept: ``NUMBA_CACHE_DIR`` if set, else the user's cache folder."""
+    return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("lstat"))
+
+
+@cache
+def _fingerprint(module_name: str) -> str:
+    """Hash a module with the lstat modules it imports: numba alone watches only the one file."""
+    module = sys.modules[module_name]
+    origins = {getattr(value, "__module__", None) or "" for value in vars(module).values()}
+    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
+    for origin in sorted(origins - {module_name}):
+        if origin.startswith("lstat."):
+            digest.update(_fingerprint(origin).encode())
+    return digest.hexdigest()[:16]
+
+
+def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """``numba.njit`` with lstat's defaults: lazy, cached, and free of the interpreter lock."""
+    if function is None:
+        return lambda function: compiled(function, **options)
+    options = {"nogil": True, "error_model": "numpy", "fastmath": FASTMATH} | options
+    settings: Any = numba.config
+    previous = settings.CACHE_DIR
+    settings.CACHE_DIR = str(cache_root() / _fingerprint(function.__module__))
+    try:
+        return numba.njit(cache=True, **options)(function)
+    finally:
+        settings.CACHE_DIR = previous
+
+
+def thread_count() -> int:
+    """All cores this process may use, unless ``NUMBA_NUM_THREADS`` says otherwise."""
+    settings: Any = numba.config
+    return int(os.environ.get("NUMBA_NUM_THREADS", settings.NUMBA_DEFAULT_NUM_THREADS))
+
+
+def in_threads(work: Callable[[Item], Result], chunks: Iterable[Item]) -> list[Result]:
+    """Map over chunks. Callers cut them by the data alone, so results ignore the thread count."""
+    chunks = list(chunks)
+    threads = min(thread_count(), len(chunks))
+    if threads < 2:
+        return [work(chunk) for chunk in chunks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, chunks))
+
+
+class _CompilationNotice(event.Listener):
+    """Explains the first call's pause, once a process."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if not self.announced and module.startswith("lstat."):
+            self.announced = True
+            print("lstat: compiling for this machine; later runs skip this.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,1 @@
+"""Series in, estimates out: kernels, windows, contrasts and the optimiser."""

@@ -1,0 +1,1 @@
+"""What the estimates are worth: errors, bands, bandwidth, tests, diagnostics, forecasts."""
