@@ -1,0 +1,1 @@
+"""Users' files and pandas objects in, a checked series out."""

@@ -1,0 +1,52 @@
+"""Tells a grid, with or without gaps, from times that are truly irregular."""
+
+import numpy as np
+
+_BLOCK = 1 << 15  # temporaries of this length stay in the cache
+_SPARSEST = 8  # slots an observation; emptier grids cost more than irregular times do
+
+
+def _tolerance(times: np.ndarray, step: float) -> float:
+    """Rounding error that a grid may carry, as from a running sum of steps."""
+    rounding = 4 * np.spacing(max(abs(times[0]), abs(times[-1])))
+    return min(1e-6 * step + rounding + 1e-10 * (times[-1] - times[0]), 0.01 * step)
+
+
+def tidy(step: float) -> float:
+    """0.1 for 0.09999999999999998."""
+    short = float(f"{step:.9g}")
+    return short if abs(short - step) <= 1e-13 * step else float(step)
+
+
+def even_step(times: np.ndarray) -> float | None:
+    """The step of increasing, equally spaced times; None for any others."""
+    if len(times) < 2:
+        return 1.0 if np.isfinite(times).all() else None
+    step = (times[-1] - times[0]) / (len(times) - 1)
+    if not 0 < step < np.inf:
+        return None
+    tolerance = _tolerance(times, step)
+    ramp = np.arange(min(_BLOCK, len(times))) * step
+    for first in range(0, len(times), _BLOCK):
+        block = times[first : first + _BLOCK]
+        offsets, expected = block - ramp[: len(block)], times[0] + first * step
+        if not (offsets.max() - expected <= tolerance and expected - offsets.min() <= tolerance):
+            return None
+    return tidy(step)
+
+
+def grid_slots(times: np.ndarray) -> tuple[float, np.ndarray] | None:
+    """The step of a grid that holds the increasing times, and their places on it."""
+    span, steps = times[-1] - times[0], np.diff(times)
+    smallest = steps.min()
+    if span > smallest * _SPARSEST * len(times):
+        return None
+    # The smallest step is biased by rounding; the mean of the single steps is not.
+    step = span / np.rint(steps / steps[steps < 1.01 * smallest].mean()).sum()
+    places = np.subtract(times, times[0])
+    places /= step
+    slots = np.rint(places)
+    places -= slots
+    if max(places.max(), -places.min()) * step > _tolerance(times, step):
+        return None
+    return tidy(step), slots.astype(np.intp)
