@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.extending import overload
 from platformdirs import user_cache_path
 
 Item = TypeVar("Item")
@@ -49,6 +50,29 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(cache=True, **options)(function)
     finally:
         settings.CACHE_DIR = previous
+
+
+def inner(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """``compiled`` for a function that only compiled code calls and that allocates nothing.
+
+    Without wrappers and reference counts it builds and runs faster.
+    """
+    return compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **options)
+
+
+def by_type(implementations: dict[type, Any]) -> Any:
+    """A compiled function that is chosen, when compiling, by the class of its first argument."""
+
+    def generic(*arguments: Any) -> Any:
+        raise TypeError("only compiled code can call this")
+
+    @overload(generic, jit_options={"_nrt": False, "forceinline": True})
+    def choose(*arguments):  # type: ignore[no-untyped-def]
+        chosen = implementations[arguments[0].instance_class]
+        return lambda *arguments: chosen(*arguments)
+
+    generic.__module__ = sys._getframe(1).f_globals["__name__"]  # for the fingerprint
+    return generic
 
 
 def thread_count() -> int:
