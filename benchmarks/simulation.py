@@ -1,0 +1,84 @@
+"""Simulation against a compiled Euler loop with 1,000 steps an observation."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numba
+import numpy as np
+
+import lstat
+from lstat.models.curves import as_curve
+from lstat.models.noise import as_noise
+
+PEER = "numba Euler loop"
+RATIO, N, PATHS = 1000, 200, 50
+TIMES = np.arange(1800 * N + 1) / N
+PEER_STEPS = 10_000
+NIG = {"law": "nig", "alpha": 2.5, "beta": -0.8, "delta": 1.5}
+CURVES = {
+    "ou": {"a": "0.15 + 0.45*abs(cos(t/430))"},
+    "two_rate": {"theta1": "-0.45 + 0.1*abs(sin(t/430))", "theta2": "-2.7 - 0.3*cos(t/600)"},
+}
+
+
+@numba.njit(fastmath=True)
+def euler(rates, outputs, inputs, nig, rng):
+    """At its best: a diagonal A in registers, and coefficients read only once an observation."""
+    alpha, beta, delta = nig
+    dt = 1 / RATIO
+    mean, shape = delta * dt / np.sqrt(alpha**2 - beta**2), (delta * dt) ** 2
+    path, x, y = np.empty(len(rates)), 0.0, 0.0
+    for k in range(len(rates)):
+        keep_x, keep_y = 1 + rates[k, 0] * dt, 1 + rates[k, -1] * dt
+        into_x, into_y = inputs[k, 0], inputs[k, -1]
+        for _ in range(RATIO):
+            if delta:
+                clock = rng.wald(mean, shape)
+                shock = beta * (clock - mean) + np.sqrt(clock) * rng.standard_normal()
+            else:
+                shock = np.sqrt(dt) * rng.standard_normal()
+            x, y = keep_x * x + into_x * shock, keep_y * y + into_y * shock
+        path[k] = outputs[k, 0] * x + (outputs[k, 1] * y if rates.shape[1] > 1 else 0.0)
+    return path
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs after a warm-up, over all threads."""
+    work()
+    costs = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        costs.append(time.process_time() - start)
+    return min(costs)
+
+
+def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, float]]:
+    curves = CURVES[model]
+    values = {name: as_curve(curve)(TIMES[:PEER_STEPS]) for name, curve in curves.items()}
+    A, B, C, _ = lstat.model(model).matrices(values)
+    nig = (NIG["alpha"], NIG["beta"], NIG["delta"]) if noise is NIG else (1.0, 0.0, 0.0)
+    rates, rng = np.diagonal(A, axis1=1, axis2=2), np.random.default_rng(1)
+
+    def one_path():
+        return lstat.simulate(model, curves, TIMES, N=N, noise=noise, start="zero", seed=1)
+
+    def many_paths():
+        simulator = lstat.simulation.Simulator(model, curves, TIMES, N=N, noise=noise, start="zero")
+        for seed in range(PATHS):
+            simulator.path(seed)
+
+    theirs, ours = euler(rates, B, C, nig, rng), one_path().to_numpy()[:PEER_STEPS]
+    np.testing.assert_allclose(np.diff(ours).std(), np.diff(theirs).std(), rtol=0.06)
+
+    peer = cpu_seconds(lambda: euler(rates, B, C, nig, rng)) / PEER_STEPS
+    work = f"simulate {model}, {type(as_noise(noise)).__name__}, an observation"
+    yield f"{work} of {PATHS} paths", PEER, peer, cpu_seconds(many_paths) / (PATHS * TIMES.size)
+    yield f"{work} of one path", PEER, peer, cpu_seconds(one_path, 9) / TIMES.size
+
+
+def rows() -> Iterator[tuple[str, str, float, float]]:
+    """(work, peer, the peer's seconds, lstat's seconds). lstat's include building its tables."""
+    for model in CURVES:
+        for noise in ("gaussian", NIG):
+            yield from compare(model, noise)

@@ -1,0 +1,5 @@
+"""Model in, paths out."""
+
+from lstat.simulation.simulator import TOLERANCE, Simulator, simulate
+
+__all__ = ["TOLERANCE", "Simulator", "simulate"]
