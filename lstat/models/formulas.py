@@ -43,6 +43,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Gt: np.greater,
     ast.GtE: np.greater_equal,
 }
+_GENTLE = {"sin", "cos", "tanh", "arctan", "exp", "abs"}
 _TYPOGRAPHY = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "π": "pi"})
 
 
@@ -55,7 +56,6 @@ class Formula:
 
     def __init__(self, text: str | float, variable: str = "t") -> None:
         self.text, self.variable = str(text), variable
-        self.is_constant = True
         if len(self.text) > MAX_LENGTH:
             raise ValueError(
                 f"a formula may have {MAX_LENGTH:,} characters, not {len(self.text):,}; "
@@ -69,6 +69,8 @@ class Formula:
                 "and absolute values as abs(...)"
             ) from None
         self._term = self._build(tree.body, 0)
+        self._tree = tree
+        self.is_constant = not self._varies(tree)
         self.canonical = ast.unparse(tree)
 
     def __call__(self, values: ArrayLike) -> np.ndarray:
@@ -82,6 +84,34 @@ class Formula:
             where = "" if self.is_constant else f" at {self.variable} = {points[~finite][0]:g}"
             raise self._error(f"it has no finite value{where}")
         return result
+
+    def is_resolved_by(self, points: np.ndarray) -> bool:
+        """Whether no spike, pulse or fast wave can hide between these close points.
+
+        That is so for polynomials in gentle functions whose arguments move little from point to
+        point. For any other formula the answer is no.
+        """
+        for node in ast.walk(self._tree):
+            match node:
+                case ast.Call(func=ast.Name(id=name), args=[argument]) if name in _GENTLE:
+                    if not np.ptp(np.r_[0, np.diff(self._values(argument, points))]) < 0.1:
+                        return False
+                case ast.BinOp(op=ast.Pow(), right=ast.Constant(value=2 | 3 | 4)):
+                    pass
+                case ast.BinOp(op=ast.Div(), right=divisor) if not self._varies(divisor):
+                    pass
+                case ast.Call() | ast.Compare() | ast.BinOp(op=ast.Pow() | ast.Div() | ast.Mod()):
+                    if self._varies(node):
+                        return False
+        return True
+
+    def _values(self, node: ast.expr, points: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.broadcast_to(self._build(node, 0)(points), points.shape)
+
+    def _varies(self, tree: ast.AST) -> bool:
+        names = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+        return self.variable.lower() in map(str.lower, names)
 
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
@@ -125,7 +155,6 @@ class Formula:
 
     def _name(self, name: str) -> Term:
         if name.lower() == self.variable.lower():
-            self.is_constant = False
             return lambda points: points
         if name.lower() in _CONSTANTS:
             return lambda points: _CONSTANTS[name.lower()]

@@ -61,7 +61,7 @@ def march(
             )
         # A kink or jump in A is far plainer in A itself than in its integral.
         kink = _roughness(A) - 1e-12 * _largest(A)
-        error = np.maximum(error, 10 * kink * width * np.minimum(1.0, _largest(before)))
+        error = np.maximum(error, 100 * kink * width * np.minimum(1.0, _largest(before)))
         good = (error <= resolution) | (width <= narrowest[active])
         taken = active[good]
         transition[taken], peaks[taken] = M[good, :, -1], peak[good]

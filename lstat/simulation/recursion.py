@@ -6,6 +6,7 @@ from lstat.compiled import compiled
 
 TERMS = 4
 STRIP_LENGTH = 256
+_ROW = STRIP_LENGTH + 8  # rows a power of two apart would collide in the cache
 
 # Consecutive steps of one run. Their cubics are read at position + pace·k; a lone step has pace 0.
 # A strip's noise is laid out node by node, so that each node's draws are contiguous.
@@ -50,8 +51,8 @@ def advance(
     """
     p, free, used = state.size, floor >= 0, 0
     positions = np.empty(STRIP_LENGTH)
-    entries = np.empty((p * p, STRIP_LENGTH))
-    states = np.empty((p, STRIP_LENGTH))  # holds each step's noise until the recursion passes
+    entries = np.empty((p * p, _ROW))
+    states = np.empty((p, _ROW))  # holds each step's noise until the recursion passes
     for strip in strips:
         n, count = strip.length, 0 if free else strip.count
         out = path[strip.first : strip.first + n]

@@ -9,7 +9,7 @@ from numpy.polynomial import legendre
 
 from lstat.simulation.panels import DEGREE, TO_LEGENDRE, Coefficients, Panels, march
 
-MAX_PANELS_HELD = 1_000_000
+MAX_PANELS_HELD = 100_000
 _EXACT_NODES = 2 * DEGREE + 1  # integrates the fourth power of a panel's response
 
 
@@ -62,7 +62,13 @@ def quadrature(
     keep the step's covariance, and the third and fourth cumulants of Y, within the tolerance.
     """
     A, output, transition, marching = _begin(coefficients, ends, lengths, N, tolerance)
-    panels = _collect(marching)
+    panels = _collect(marching, MAX_PANELS_HELD if len(ends) > 1 else np.inf)
+    if panels is None:
+        halves = (
+            quadrature(coefficients, ends[half], lengths[half], N, tolerance)
+            for half in np.array_split(np.arange(len(ends)), 2)
+        )
+        return Steps(*map(np.concatenate, zip(*halves, strict=True)))
     # Euler's error shrinks with the step, so the allowance does too.
     decay = np.abs(np.trace(A[:, 0], axis1=1, axis2=2)) / A.shape[-1] * lengths
     allowed = tolerance * np.clip(decay, 1e-3, 1.0) / np.bincount(panels.owners)
@@ -117,17 +123,14 @@ def _at_nodes(interpolate: np.ndarray, responses: np.ndarray) -> np.ndarray:
     return np.tensordot(responses, interpolate, (2, 1)).swapaxes(2, 3)
 
 
-def _collect(marching: Iterator[Panels]) -> Panels:
-    """All panels, ordered by their group."""
+def _collect(marching: Iterator[Panels], room: float) -> Panels | None:
+    """All panels, ordered by their group, or None if they would take too much memory."""
     rounds, held = [], 0
     for panels in marching:
         rounds.append(panels)
         held += panels.responses[:, :, 0].size
-        if held > MAX_PANELS_HELD:
-            raise ValueError(
-                "each step spans too many oscillations of the process for noise with jumps; "
-                "use closer times"
-            )
+        if held > room:
+            return None
     owners, widths, responses = map(np.concatenate, zip(*rounds, strict=True))
     order = np.argsort(owners, kind="stable")
     return Panels(owners[order], widths[order], responses[order])

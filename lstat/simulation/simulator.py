@@ -1,13 +1,13 @@
 """Paths of a time-varying Lévy-driven state space model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lstat.compiled import in_threads, thread_count
+from lstat.compiled import in_threads
 from lstat.models.catalogue import model as as_model
 from lstat.models.family import StateSpace
 from lstat.models.formulas import as_number
@@ -67,13 +67,15 @@ class Simulator:
             schemes.gaussian if gaussian else schemes.quadrature, N=self.N, tolerance=tolerance
         )
         self._start = self._stationary_start(rule) if start == "stationary" else None
-        self._batch, self._segment = max(64, 4096 // self.model.order**2), _SEGMENT
+        self._batch = 8192 // self.model.order**2
+        self._segment = _SEGMENT // max(1, self.model.order**2 // 4)
         if scheme == "euler":
             rule = partial(schemes.euler, N=self.N, ratio=int(ratio))
-            self._batch = max(1, 256 * self._batch // int(ratio))
-            self._segment = int(np.clip(16 * _SEGMENT // ratio, 16, _SEGMENT))
+            self._batch = max(1, self._batch * 128 // max(128, int(ratio)))
+            self._segment = int(np.clip(16 * _SEGMENT // ratio, 16, self._segment))
         self._scheme = partial(rule, self._process.coefficients)
-        self._tables: dict[int, Table] = {}
+        self._kept: dict[int, list[Table]] = {}
+        self._bytes_built = 0
 
     def truth(self, t: ArrayLike) -> np.ndarray:
         """The parameters at the rescaled times ``t``: a row a time, a column a parameter."""
@@ -89,44 +91,52 @@ class Simulator:
         path = np.empty(self.times.size)
         state, path[0] = np.zeros(self.model.order), 0.0
         if self._start is not None:
-            state = self._drive(self._start, _child(root, 0), path)
+            state = self._drive([self._start], _child(root, 0), path)
 
-        def from_zero(first: int) -> tuple[int, Table, np.ndarray]:
-            table = self._table(first)
-            return first, table, self._drive(table, _child(root, 1 + first), path[first + 1 :])
+        def from_zero(first: int) -> np.ndarray:
+            return self._drive(self._tables(first), _child(root, 1 + first), path[first + 1 :])
 
-        firsts, wave = range(0, self.times.size - 1, self._segment), 2 * thread_count()
-        for done in range(0, len(firsts), wave):
-            for first, table, end in in_threads(from_zero, firsts[done : done + wave]):
-                floor = 1e-20 * np.abs(state).max()
+        firsts = range(0, self.times.size - 1, self._segment)
+        for first, end in zip(firsts, in_threads(from_zero, firsts), strict=True):
+            floor = 1e-20 * np.abs(state).max()
+            for table in self._tables(first) if floor else []:
                 advance(*table[:3], _NO_NOISE, state, path[first + 1 :], floor)
-                if not np.isfinite([state, end]).all():
-                    raise ValueError(
-                        f"the path overflows after t = {self.times[first]:g}: "
-                        "A(t) is not stable there; change the curves"
-                    )
-                state += end
+                if not state.any():
+                    break
+            if not np.isfinite([state, end]).all():
+                raise ValueError(
+                    f"the path overflows after t = {self.times[first]:g}: "
+                    "A(t) is not stable there; change the curves"
+                )
+            state += end
         return path
 
-    def _table(self, first: int) -> Table:
-        if first in self._tables:
-            return self._tables[first]
-        times = self.times[first : first + self._segment + 1]
-        table = tabulate(self._process, self._scheme, times, self._accuracy, self._batch)
-        if sum(kept.nbytes for kept in [*self._tables.values(), table]) <= TABLE_BYTES:
-            self._tables[first] = table
-        return table
+    def _tables(self, first: int) -> Iterator[Table]:
+        """The tables of the segment that begins at step ``first``, kept while there is room."""
+        if first in self._kept:
+            yield from self._kept[first]
+            return
+        times, tables = self.times[first : first + self._segment + 1], []
+        for table in tabulate(self._process, self._scheme, times, self._accuracy, self._batch):
+            self._bytes_built += table.nbytes
+            tables = [*tables, table] if self._bytes_built <= TABLE_BYTES else []
+            yield table
+        if tables:
+            self._kept[first] = tables
 
-    def _drive(self, table: Table, seed: np.random.SeedSequence, path: np.ndarray) -> np.ndarray:
+    def _drive(
+        self, tables: Iterable[Table], seed: np.random.SeedSequence, path: np.ndarray
+    ) -> np.ndarray:
         rng = np.random.Generator(np.random.SFC64(seed))
         state = np.zeros(self.model.order)
-        for strips, size in table.blocks:
-            if self._standard_normal:
-                noise = standard_normals(rng, size)
-            else:
-                noise = self.noise.increments(rng, noise_durations(strips, table.nodes, size))
-                noise = np.ascontiguousarray(noise, dtype=float).reshape(size)
-            advance(strips, table.heads, table.nodes, noise, state, path, -1.0)
+        for table in tables:
+            for strips, size in table.blocks:
+                if self._standard_normal:
+                    noise = standard_normals(rng, size)
+                else:
+                    noise = self.noise.increments(rng, noise_durations(strips, table.nodes, size))
+                    noise = np.ascontiguousarray(noise, dtype=float).reshape(size)
+                advance(strips, table.heads, table.nodes, noise, state, path, -1.0)
         return state
 
     def _stationary_start(self, rule: Any) -> Table:

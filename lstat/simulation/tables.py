@@ -1,25 +1,24 @@
 """The steps of a stretch of time, stored compactly.
 
 Where times are evenly spaced and the curves smooth, a step's Φ, B and g_j change slowly from one
-step to the next. A whole run of steps is then stored as cubics in the step's number, checked against
-further exact steps and against the curves at every observation. Other steps are stored one by one.
+step to the next. A whole run of steps is then stored as cubics in the step's number, checked
+against further exact steps. Other steps are stored one by one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from lstat.compiled import compiled
 from lstat.simulation.process import Process
 from lstat.simulation.recursion import STRIP, STRIP_LENGTH, TERMS
 from lstat.simulation.schemes import Steps
+from lstat.simulation.smoothness import SHORTEST_RUN, smooth_runs
 
 Scheme = Callable[[np.ndarray, np.ndarray], Steps]
 
-_SHORTEST_RUN = 12
 _DRAWS_A_BLOCK = 1 << 15  # with their durations they stay in the second-level cache
-_CURVE_CHUNK = 1 << 13
 
 # The cubic passes through every other one of these points and is checked at the rest.
 _PROBES = -np.cos(np.linspace(0, np.pi, 2 * TERMS - 1))
@@ -47,34 +46,49 @@ class _Runs(NamedTuple):
     heads: np.ndarray  # (runs, terms, p² + p)
     nodes: np.ndarray  # (nodes, terms, 1 + p)
 
+    @property
+    def bounds(self) -> np.ndarray:
+        return np.concatenate([self.first, self.first + self.length])
+
+    def select(self, chosen: np.ndarray) -> "_Runs":
+        first, length, counts, heads = (column[chosen] for column in self[:4])
+        return _Runs(first, length, counts, heads, self.nodes[chosen.repeat(self.counts)])
+
 
 def tabulate(
     process: Process, scheme: Scheme, times: np.ndarray, accuracy: float, batch: int
-) -> Table:
-    """The steps between ``times``. ``scheme`` is asked for at most ``batch`` of them at once."""
-    runs = _smooth_runs(times, _varying_values(process, times), accuracy / 4)
-    parts, single = [], np.ones(times.size - 1, bool)
-    groups = max(1, batch // _PROBES.size)
-    while len(runs):
-        first, length = runs[:groups].T
+) -> Iterator[Table]:
+    """The steps between ``times``, in tables that each hold at most ``batch`` single steps."""
+    runs = _fitted_runs(process, scheme, times, accuracy, max(1, batch // _PROBES.size))
+    edges = np.sort(np.concatenate([[0, times.size - 1], *(part.bounds for part in runs)]))
+    begins, sizes = edges[::2], edges[1::2] - edges[::2]
+    alone = (begins - np.cumsum(sizes) + sizes).repeat(sizes) + np.arange(sizes.sum())
+    cuts = [0, *alone[batch::batch], times.size]
+    for number, (begin, end) in enumerate(pairwise(cuts)):
+        parts = [part.select((begin <= part.first) & (part.first < end)) for part in runs]
+        first = alone[number * batch : (number + 1) * batch]
+        if first.size:
+            steps = scheme(times[first + 1, None], (times[first + 1] - times[first]) * process.N)
+            parts.append(_Runs(first, np.ones_like(first), steps.counts, *_rows(steps)))
+        yield _assemble(parts)
+
+
+def _fitted_runs(
+    process: Process, scheme: Scheme, times: np.ndarray, accuracy: float, at_once: int
+) -> list[_Runs]:
+    waiting, parts = smooth_runs(process.curves.values(), times, accuracy / 4), []
+    while len(waiting):
+        first, length = waiting[:at_once].T
         low, high = times[first + 1], times[first + length]
         ends = low[:, None] + (high - low)[:, None] * (_PROBES + 1) / 2
         steps = scheme(ends, (high - times[first]) / length * process.N)
-        heads, nodes = _rows(steps)
+        heads, nodes = (_FIT @ rows[:, ::2] for rows in _rows(steps))
         good = _interpolates(steps, accuracy)
-        kept = _FIT @ heads[good, ::2], _FIT @ nodes[good.repeat(steps.counts), ::2]
-        parts.append(_Runs(first[good], length[good], steps.counts[good], *kept))
-        for start, count in runs[:groups][good]:
-            single[start : start + count] = False
+        parts.append(_Runs(first, length, steps.counts, heads, nodes).select(good))
         first, length = first[~good], length[~good]
         halves = np.c_[np.r_[first, first + length // 2], np.r_[length // 2, (length + 1) // 2]]
-        runs = np.concatenate([runs[groups:], halves[halves[:, 1] >= _SHORTEST_RUN]])
-    alone = np.flatnonzero(single)
-    for start in range(0, alone.size, batch):
-        first = alone[start : start + batch]
-        steps = scheme(times[first + 1, None], (times[first + 1] - times[first]) * process.N)
-        parts.append(_Runs(first, np.ones_like(first), steps.counts, *_rows(steps)))
-    return _assemble(parts)
+        waiting = np.concatenate([waiting[at_once:], halves[halves[:, 1] >= SHORTEST_RUN]])
+    return parts
 
 
 def single_step(steps: Steps) -> Table:
@@ -108,73 +122,6 @@ def _interpolates(steps: Steps, accuracy: float) -> np.ndarray:
     return ~bad  # type: ignore[no-any-return]
 
 
-def _varying_values(process: Process, times: np.ndarray) -> np.ndarray:
-    curves = [c for c in process.curves.values() if not getattr(c, "is_constant", False)]
-    values = np.empty((len(curves), times.size))
-    for row, curve in zip(values, curves, strict=True):
-        for start in range(0, times.size, _CURVE_CHUNK):
-            row[start : start + _CURVE_CHUNK] = curve(times[start : start + _CURVE_CHUNK])
-    return values
-
-
-@compiled
-def _smooth_runs(times: np.ndarray, curves: np.ndarray, accuracy: float) -> np.ndarray:
-    """Rows of (first step, number of steps) on which times are even and every curve is a cubic."""
-    steps = times.size - 1
-    runs = np.empty((steps // _SHORTEST_RUN + 1, 2), np.int64)
-    found, first, length = 0, 0, steps
-    while steps - first >= _SHORTEST_RUN:
-        length = min(length, steps - first)
-        smooth = True
-        for stride in (max(1, length // 8), 1):  # most failures show at a few points
-            for row in range(len(curves)):
-                smooth = smooth and _is_cubic(
-                    curves[row, first : first + length + 1], stride, accuracy
-                )
-            smooth = smooth and _is_even(times[first : first + length + 1], stride)
-        if smooth:
-            runs[found, 0], runs[found, 1] = first, length
-            found, first, length = found + 1, first + length, 2 * length
-        elif length > _SHORTEST_RUN:
-            length = max(_SHORTEST_RUN, length // 2)
-        else:
-            first += _SHORTEST_RUN // 2
-    return runs[:found]
-
-
-@compiled
-def _is_even(times: np.ndarray, stride: int) -> bool:
-    step = (times[-1] - times[0]) / (times.size - 1)
-    slack = 1e-10 * step + 1e-15 * max(abs(times[0]), abs(times[-1]))
-    later, misses = times[1:], 0
-    for k in range(later.size // stride):
-        misses += abs(later[k] - times[k] - step) > slack
-    return misses == 0
-
-
-@compiled
-def _is_cubic(values: np.ndarray, stride: int, accuracy: float) -> bool:
-    last = values.size - 1
-    a, b = last // 4, last - last // 4
-    # Newton's divided differences through the points 0, a, b and last.
-    left, middle = (values[a] - values[0]) / a, (values[b] - values[a]) / (b - a)
-    right = (values[last] - values[b]) / (last - b)
-    second = (middle - left) / b
-    third = ((right - middle) / (last - a) - second) / last
-    slack = accuracy * max(abs(values[0]), abs(values[a]), abs(values[last]))
-    start, misses = values[0], 0
-    if stride > 1:
-        for k in range(0, last, stride):
-            misses += (
-                abs(start + k * (left + (k - a) * (second + (k - b) * third)) - values[k]) > slack
-            )
-        return misses == 0
-    for k in range(last):
-        x = float(k)
-        misses += abs(start + x * (left + (x - a) * (second + (x - b) * third)) - values[k]) > slack
-    return misses == 0
-
-
 def _assemble(parts: list[_Runs]) -> Table:
     """Cut the runs into strips, and the strips into blocks."""
     first, length, counts = (np.concatenate([part[i] for part in parts]) for i in range(3))
@@ -198,7 +145,5 @@ def _assemble(parts: list[_Runs]) -> Table:
 
     drawn = np.r_[0, np.cumsum(strips["length"] * counts[run])]
     edges = np.r_[np.flatnonzero(np.diff(drawn[:-1] // _DRAWS_A_BLOCK, prepend=-1)), run.size]
-    blocks = [
-        (strips[a:b], int(drawn[b] - drawn[a])) for a, b in zip(edges, edges[1:], strict=False)
-    ]
+    blocks = [(strips[a:b], int(drawn[b] - drawn[a])) for a, b in pairwise(edges)]
     return Table(strips, heads, nodes, blocks)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -46,7 +48,7 @@ def test_nig_increments_have_scipys_density(duration):
     law = stats.norminvgauss(3 * delta, delta, loc=-delta / np.sqrt(8), scale=delta)
     sample = draws(NIG(3, 1, 2), duration)
     edges = np.quantile(sample[:5000], np.linspace(0.002, 0.998, 25))
-    chances = [integrate.quad(law.pdf, a, b)[0] for a, b in zip(edges, edges[1:], strict=False)]
+    chances = [integrate.quad(law.pdf, a, b)[0] for a, b in pairwise(edges)]
     counts = np.histogram(sample[5000:], edges)[0]
     expected = 195_000 * np.r_[chances, 1 - sum(chances)]
     assert stats.chisquare(np.r_[counts, 195_000 - counts.sum()], expected).pvalue > 1e-4

@@ -7,7 +7,7 @@ from oracles.processes import euler_path, kernel_integrals, transition_and_covar
 
 import lstat
 from lstat.models.curves import as_curve
-from lstat.simulation import Simulator
+from lstat.simulation import Simulator, schemes
 from lstat.simulation.recursion import TERMS
 
 TWO_RATE = {"theta1": "-0.5 + 0.1*abs(sin(t/500))", "theta2": "-3 - 0.2*abs(cos(t/500))"}
@@ -27,7 +27,7 @@ def steps_of(table, p):
 
 
 def all_steps(simulator):
-    tables = [simulator._start] * (simulator._start is not None) + [simulator._table(0)]
+    tables = [simulator._start] * (simulator._start is not None) + [*simulator._tables(0)]
     return [step for table in tables for step in steps_of(table, simulator.model.order)]
 
 
@@ -122,6 +122,7 @@ def test_euler_converges_at_first_order():
     [
         "0.1 + 0.4*abs(cos(t/5))",
         "0.5 + 2*exp(-((t - 7.83)/0.004)^2)",
+        "0.5 + max(0, 1 - ((t - 7.83)/0.006)^2)",
         "where(t < 7.8312, 0.2, 1.5)",
         {"t": [0, 7.82, 7.825, 7.83, 20], "values": [1, 1, 3, 1, 1]},
     ],
@@ -129,7 +130,7 @@ def test_euler_converges_at_first_order():
 def test_stored_cubics_miss_no_kink_spike_or_jump(rate):
     times, N = np.arange(5121) / 256, 256
     simulator = Simulator("ou", {"a": rate}, times, N=N, start="zero")
-    assert len(simulator._table(0).heads) < 600
+    assert len(next(simulator._tables(0)).heads) < 600
     steps = all_steps(simulator)
     coefficients = coefficients_of("ou", {"a": rate}, N)
     for k in [100, 1500, *range(2000, 2013), 5119]:
@@ -142,7 +143,7 @@ def test_a_step_far_longer_than_the_memory_is_cheap_and_right(noise):
     curves = {"a1": 1, "a2": "2 + sin(t/3)", "b0": 0.5}
     times = np.array([0, 1e6])
     assert errors("carma(2,1)", curves, times, noise=noise, memory=60)[0] < 1e-4
-    assert len(Simulator("carma(2,1)", curves, times, noise=noise)._table(0).nodes) < 150
+    assert len(all_steps(Simulator("carma(2,1)", curves, times, noise=noise))[-1][2]) < 150
 
 
 @pytest.mark.parametrize("unit", [1e-6, 1.0, 1e6])
@@ -190,7 +191,7 @@ def test_the_compiled_loop_follows_the_table(name):
     noise.draws.clear()
     path = simulator.path(1)
     draws, shocks = np.concatenate(noise.draws), []
-    for strip in simulator._table(0).strips:
+    for strip in next(simulator._tables(0)).strips:
         used, draws = np.split(draws, [strip["count"] * strip["length"]])
         shocks += list(used.reshape(strip["count"], -1).T)
     state, expected = np.zeros(model.order), [0.0]
@@ -207,3 +208,15 @@ def test_euler_is_the_literal_scheme():
     shocks = noise.draws[-1].reshape(3, 20)[:, ::-1]
     expected = euler_path(coefficients_of("carma(2,1)", TWISTING, 2), 2 * times, shocks)
     np.testing.assert_allclose(path, expected, atol=1e-12)
+
+
+def test_tables_cut_to_save_memory_hold_the_same_steps(monkeypatch):
+    def steps(batch):
+        times = np.r_[np.arange(300), 300 + np.sqrt(np.arange(40)), np.arange(310, 600)] / 100
+        simulator = Simulator("carma(2,1)", TWISTING, times, N=100, noise="gamma", start="zero")
+        simulator._batch = batch
+        return np.concatenate([part.ravel() for step in all_steps(simulator) for part in step])
+
+    whole = steps(4096)
+    monkeypatch.setattr(schemes, "MAX_PANELS_HELD", 20)
+    np.testing.assert_allclose(steps(16), whole, atol=1e-12)
