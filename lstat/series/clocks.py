@@ -96,6 +96,20 @@ class Clock(ABC):
             )
         return float(parts[1] or 1) * self.length(unit)
 
+    def write(self, times: Any) -> list[str]:
+        """Times as short text: dates without a midnight, numbers without rounding error."""
+        labels = self.to_labels(times)
+        if labels.dtype.kind == "f":
+            return [f"{label:.10g}" for label in labels]
+        if labels.dtype.kind == "m":
+            return [str(label) for label in labels]
+        text = list(labels.strftime("%Y-%m-%d %H:%M:%S"))
+        for ending in (":00", " 00:00"):
+            if not all(label.endswith(ending) for label in text):
+                break
+            text = [label.removesuffix(ending) for label in text]
+        return text
+
     def spell(self, length: float) -> str:
         """A length on this axis with its unit: ``"12.5 days"``."""
         digits = f"{length:,.0f}" if 1000 <= length < 1e9 else f"{length:.3g}"

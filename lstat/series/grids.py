@@ -50,3 +50,29 @@ def grid_slots(times: np.ndarray) -> tuple[float, np.ndarray] | None:
     if max(places.max(), -places.min()) * step > _tolerance(times, step):
         return None
     return tidy(step), slots.astype(np.intp)
+
+
+def unrounded(times: np.ndarray, years: bool) -> np.ndarray:
+    """Restore a grid that printing has rounded, as in 1990.083, 1990.167, 1990.25.
+
+    In decimal ``years``, months of unequal length count as such rounding.
+    """
+    if len(times) < 10 or even_step(times):
+        return times
+    steps = np.abs(np.diff(times))
+    typical = np.median(steps[:10_000])
+    near = steps[np.abs(steps - typical) < 0.3 * typical]
+    if not (2 * len(near) > len(steps) and steps.min() > 0):
+        return times
+    slots = np.concatenate([[0], np.cumsum(np.rint(np.diff(times) / near.mean()))])
+    if years and abs(12 * near.mean() - 1) < 0.02:
+        step, allowed = 1 / 12, 0.01
+    else:
+        first = times[:1000]
+        printed = (10.0**-d for d in range(10) if (np.round(first, d) == first).all())
+        step, allowed = (times[-1] - times[0]) / (slots[-1] or 1), next(printed, 0.0)
+        if allowed >= 1 or allowed > step / 5:
+            return times
+    grid = times[0] + step * slots
+    deviation = np.abs(times - grid).max()
+    return grid if _tolerance(np.sort(times[[0, -1]]), step) < deviation <= allowed else times

@@ -49,17 +49,21 @@ def _take(observations: Observations, rows: Any) -> Observations:
     )
 
 
+def localise(dates: Any, zone: str) -> Any:
+    """Wall-clock times, in the order they were recorded, in a zone; NaT for a skipped hour."""
+    # A time in the doubled hour is summer time until the wall clock has run backwards.
+    wall = dates.to_numpy().view(np.int64)
+    summer = np.concatenate([[True], wall[1:] > np.maximum.accumulate(wall)[:-1]])
+    return dates.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
+
+
 def _undo_clock_change(dates: Any, notes: list[str]) -> Any:
     """Place local times in a zone whose autumn change explains the repeated hour, if one does."""
     repeated = dates[dates.duplicated()]
     for zone in _ZONES:
         if not repeated.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").hasnans:
             continue
-        # A time in the doubled hour is summer time until the wall clock has run backwards.
-        wall = dates.to_numpy()
-        latest = np.maximum.accumulate(wall)
-        summer = np.concatenate([[True], wall[1:] > latest[:-1]])
-        placed = dates.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
+        placed = localise(dates, zone)
         if not placed.hasnans:
             notes.append(
                 f"The hour of {repeated[0]:%Y-%m-%d %H:%M} comes twice: the times were read as "

@@ -70,6 +70,14 @@ class TimeSeries:
         """The number of observations present."""
         return len(self) - (0 if self.complete else int(np.isnan(self.values).sum()))
 
+    def times_of(self, rows: Any) -> np.ndarray:
+        """The times of some rows, without building them all."""
+        return self.start + self.step * rows if self.irregular is None else self.irregular[rows]
+
+    def when(self, row: int) -> str:
+        """A row's time as the user would write it."""
+        return self.clock.write(self.times_of(np.array([row])))[0]
+
     def to_pandas(self) -> pd.Series:
         """The values, labelled with the user's times."""
         import pandas as pd
