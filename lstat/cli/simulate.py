@@ -90,9 +90,9 @@ def _assignments(words: list[str]) -> dict[str, Any]:
 
 
 def _own(reference: str) -> Any:
-    from lstat.study.user_code import resolve
+    from lstat.study.plugins import loaded, pinned
 
-    return resolve(reference)
+    return loaded(pinned(reference, Path.cwd()))
 
 
 def _times(arguments: argparse.Namespace) -> Any:

@@ -116,7 +116,8 @@ class Simulator:
         if first in self._kept:
             yield from self._kept[first]
             return
-        times, tables = self.times[first : first + self._segment + 1], []
+        times = self.times[first : first + self._segment + 1]
+        tables: list[Table] = []
         for table in tabulate(self._process, self._scheme, times, self._accuracy, self._batch):
             self._bytes_built += table.nbytes
             tables = [*tables, table] if self._bytes_built <= TABLE_BYTES else []
