@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lstat.series.clocks import DAY, SECONDS, Clock, unit_name
+from lstat.series.ordering import ticks
 
 _ONE_DAY = np.timedelta64(1, "D")
 _ONE_SECOND = np.timedelta64(1, "s")
@@ -81,7 +82,7 @@ class CalendarClock(_DateClock):
         if self.whole_days:
             times = (_wall(dates) - self._wall_origin) / _ONE_SECOND
         else:
-            times = (dates.values - self.origin.to_datetime64()) / _ONE_SECOND
+            times = (ticks(dates) - self.origin.to_datetime64()) / _ONE_SECOND
         times /= SECONDS[self.unit]
         return times
 
@@ -240,8 +241,8 @@ def _on_weekdays(dates: pd.DatetimeIndex) -> bool:
     """No weekend dates, in a series long and varied enough for that to be no accident."""
     if (dates[-1] - dates[0]).days < 10:
         return False
-    if (dates[:: max(1, len(dates) // 500)].dayofweek > 4).any():  # settles most long series
+    if (dates[:: max(1, len(dates) // 500)].day_of_week > 4).any():  # settles most long series
         return False
-    counts = np.bincount(dates.dayofweek, minlength=7)
+    counts = np.bincount(dates.day_of_week, minlength=7)
     weekly = counts.max() > 0.6 * len(dates)
     return bool(counts[:5].all() and not counts[5:].any() and not weekly)

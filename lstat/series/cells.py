@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 MARKERS = frozenset({
     "", ".", "..", "...", "-", "--", "---", "–", "—", "?", "*", "**", "***", "****", ":", "x", "/",
@@ -60,7 +61,7 @@ _TIME_NAME = re.compile(
 @lru_cache(maxsize=4096)
 def kind(cell: str) -> str:
     """One of "missing", "number", "date", "clock" and "word"."""
-    text = cell.strip().lower()
+    text = normalize("NFKC", cell).strip().lower()
     if text in MARKERS:
         return "missing"
     if len(text) > 60:

@@ -82,7 +82,7 @@ def from_text(cells: Column, order: str | None) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(wall)
     offsets = pd.Series(offsets).ffill().bfill().to_numpy()
     universal = pd.DatetimeIndex(add_seconds(wall, -offsets), tz="UTC")
-    return universal.tz_convert(timezone(timedelta(seconds=offsets.min())))
+    return universal.tz_convert(timezone(timedelta(seconds=float(offsets.min()))))
 
 
 def _distinct(cells: Column) -> tuple[pa.Array, np.ndarray]:

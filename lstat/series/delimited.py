@@ -22,7 +22,7 @@ Opener = Callable[[], Any]
 SAMPLE_ROWS = 300
 LONGEST_LINE = 1 << 20
 _HEAD = 1 << 18
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "cp932", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252", "latin_1"]  # by preference
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "blank": " ", "space": " "}
 _NO_SEPARATOR = "\x1f"
 
@@ -45,7 +45,12 @@ def read_delimited(opener: Opener, separator: str | None, encoding: str | None) 
         pa.array([row[i].strip() if i < len(row) else "" for row in first], pa.string())
         for i in range(layout.width)
     ]
-    return Table(layout.names, sample, text.load, text.locate, layout.other_names, separator)
+    table = Table(layout.names, sample, text.load, text.locate, layout.other_names, separator)
+    if gaps and not all(
+        line.strip() for line in "\n".join(lines).rstrip().split("\n")[layout.start :]
+    ):
+        table.notes.append("Empty lines in the single column were read as missing values.")
+    return table
 
 
 def _encoding(opener: Opener) -> str:
@@ -53,12 +58,9 @@ def _encoding(opener: Opener) -> str:
         head = stream.read(_HEAD)
     if len(head) == _HEAD:  # do not end inside a character
         head = head.rstrip(bytes(range(128, 256)))
-    match = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise ValueError(
-            "It is not text in a usual encoding. Name the encoding, or save it as CSV."
-        )
-    return match.encoding
+    # The library ranks by how much the text resembles prose, which says nothing about a table.
+    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=100.0)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
 
 
 def _open_text(opener: Opener, encoding: str) -> io.TextIOWrapper:
@@ -79,7 +81,7 @@ def _first_lines(opener: Opener, encoding: str) -> list[str]:
             if len(line) == LONGEST_LINE or "\0" in line:
                 raise ValueError(
                     f"Line {len(lines) + 1} is binary or longer than {LONGEST_LINE:,} characters. "
-                    "Save the table as CSV, with a row for each time."
+                    "Save the table as CSV, with a row for each time, or name its encoding."
                 )
             lines.append(line.rstrip("\n").lstrip("\ufeff"))
             size += len(line)
@@ -170,6 +172,7 @@ class _Text:
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=separator,
+                    quote_char='"' if self.quoted else False,
                     ignore_empty_lines=not self.keeps_empty_lines,
                     invalid_row_handler=self._misfit,
                 ),
@@ -177,10 +180,10 @@ class _Text:
                     include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
                 ),
             )
-        # Arrow takes a quote after a blank for text, and an unclosed one for the start of a cell.
-        for column in table.columns if self.quoted else ():
-            if pc.any(pc.match_substring(column, '"')).as_py():
-                raise pa.ArrowInvalid("stray quotes")
+        # Quotes remain after a blank, or where the first rows had none.
+        for chunk in (chunk for column in table.columns for chunk in column.chunks):
+            if b'"' in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+                raise pa.ArrowInvalid("quotes left in cells")
         return list(table.columns)
 
     def _misfit(self, row: Any) -> str:
@@ -217,8 +220,11 @@ class _Text:
                 lines = (line.replace("\t", " ").strip(" \n") for line in lines)
             reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
             try:
+                last = start
                 for row in reader:
-                    number = start + reader.line_num
+                    number, last = last + 1, start + reader.line_num
+                    if last > number:
+                        self._check_quotes(row, number)
                     if len(row) == width:
                         yield number, row
                     elif holds_data(row) or (not row and self.keeps_empty_lines):
@@ -229,13 +235,20 @@ class _Text:
                     f"({error}). Look for a quote that is not closed."
                 ) from None
 
+    def _check_quotes(self, row: Row, number: int) -> None:
+        """A cell may span lines, but not swallow rows of data."""
+        for line in (line for cell in row for line in cell.split("\n")[1:]):
+            cells = line.split(self.separator)
+            if len(cells) >= self.layout.width and kind(cells[0]) in ("number", "date"):
+                raise ValueError(f"A quote that opens in line {number} is not closed. Close it.")
+
     def _fitted(self, row: Row, number: int) -> Row:
         """Pad or trim a row, where that cannot move a value to another column."""
         width = self.layout.width
         if self.separator == " " and row and kind(row[0]) == "word":
             return [row[0], *[""] * (width - 1)]  # a line of prose
         unclear = self.separator == " " and len(row) > 1
-        if unclear or any(cell.strip() for cell in row[width:]) or "\n" in "".join(row):
+        if unclear or any(cell.strip() for cell in row[width:]):
             raise ValueError(
                 f"Line {number} has {len(row)} cells where the others have {width}: "
                 f"{self.separator.join(row)[:60]!r}. Mark missing values with NA, and put a cell "

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -35,7 +36,7 @@ def read(
     column: Selector | None = None,
     *,
     time: TimeColumns = None,
-    errors: Selector | None = None,
+    errors: Selector | float | None = None,
     missing: float | str | Sequence[float | str] | None = None,
     log: bool = False,
     cycle: float | str | Sequence[float | str] | None = None,
@@ -55,7 +56,7 @@ def read(
 
     column: the values; needed if several columns hold numbers.
     time: one column or several (year, month, day, ...), or "none" to count the rows.
-    errors: the column with the standard deviations of measurement errors.
+    errors: the column with the standard deviations of measurement errors, or one float for all.
     missing: further codes for a missing value. With "none", numbers such as -999 are real.
     log: take the natural logarithm.
     cycle: periods to remove, such as "day", "year" or a number; "auto" removes those detected.
@@ -71,7 +72,9 @@ def read(
         raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     markers, codes = _missing_values(missing)
     with _opened(source, sheet=sheet, separator=separator, encoding=encoding) as table:
-        measured = [table.find(selector) for selector in (column, errors) if selector is not None]
+        size = _error_size(errors, table)
+        selectors: list[Any] = [column, errors if size is None else None]
+        measured = [table.find(selector) for selector in selectors if selector is not None]
         roles = _time_roles(table, time, measured)
         if column is None:
             measured.insert(0, _only_numeric(table, [*measured, *roles.values()]))
@@ -97,12 +100,12 @@ def read(
         series = as_series(
             pd.Series(numbers[0], name=name, copy=False),
             times=times if timezone is None else _in_zone(times, timezone),
-            errors=numbers[1] if errors is not None else None,
+            errors=numbers[1] if len(numbers) > 1 else size,
             clock=clock,
             unit=unit or named_unit,
             sentinels="none" not in markers,
         )
-        origin = _describe_source(source, table, roles)
+        origin = _describe_source(table, roles)
         series = replace(series, source=origin, notes=(*dict.fromkeys(table.notes), *series.notes))
         series = _own_grid(logarithm(series) if log else series)
         return series if cycle is None else remove_cycles(series, cycle)
@@ -110,13 +113,12 @@ def read(
 
 def numeric_columns(source: Any, *, time: TimeColumns = None, **saved_as: Any) -> list[str]:
     """The names, or else the numbers, of the columns that could be read as a series."""
-    options = {key: saved_as.get(key) for key in ("sheet", "separator", "encoding")}
-    with _opened(source, **options) as table:
+    with _opened(source, **saved_as) as table:
         columns = _numeric(table, list(_time_roles(table, time, []).values()))
         late = [i for i, sample in enumerate(table.sample) if table.names[i] and _unfilled(sample)]
         columns = sorted({*columns, *late})
-        unique = [table.matches(table.names[i]) == [i] for i in columns]
-        return [table.names[i] if ok else str(i + 1) for i, ok in zip(columns, unique, strict=True)]
+        uses = Counter(["", *table.names])
+        return [table.names[i] if uses[table.names[i]] == 1 else str(i + 1) for i in columns]
 
 
 def _unfilled(sample: Column) -> bool:
@@ -125,20 +127,33 @@ def _unfilled(sample: Column) -> bool:
     return len(sample) >= SAMPLE_ROWS and all(kind(str(cell)) == "missing" for cell in cells)
 
 
+def preloaded(path: Any, **saved_as: Any) -> Table:
+    """A file parsed once, to give to ``read`` in place of its path for many columns."""
+    with _opened(path, **saved_as) as table:
+        cells = table.load(range(len(table.names)))
+        table.time = find_time(table, [])
+        return replace(table, load=lambda columns: [cells[column] for column in columns])
+
+
 @contextmanager
-def _opened(source: Any, **saved_as: Any) -> Iterator[Table]:
+def _opened(source: Any, **options: Any) -> Iterator[Table]:
     """The source as a table. Errors about its content name the file."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike | Table):
         yield from_memory(source.to_pandas() if isinstance(source, TimeSeries) else source)
         return
+    path = source.path if isinstance(source, Table) else str(source)
+    saved_as = {key: options.get(key) for key in ("sheet", "separator", "encoding")}
     try:
-        yield open_table(Path(source).expanduser(), **saved_as)
+        table = (
+            source if isinstance(source, Table) else open_table(Path(path).expanduser(), **saved_as)
+        )
+        yield replace(table, path=path, notes=list(table.notes))
     except (ValueError, EOFError, pa.ArrowException) as error:
-        raise ValueError(f"{source}: {error}") from None
+        raise ValueError(f"{path}: {error}") from None
     except OSError as error:
         if error.filename:
             raise
-        raise ValueError(f"{source}: It is damaged or incomplete ({error}).") from None
+        raise ValueError(f"{path}: It is damaged or incomplete ({error}).") from None
 
 
 @contextmanager
@@ -148,6 +163,13 @@ def _locating(table: Table, columns: list[int], rows: np.ndarray | None) -> Iter
     except BadCell as error:
         place = table.locate(error.row if rows is None else int(rows[error.row]))
         raise ValueError(f"In {place}, column {table.listing(columns)}: {error}") from None
+
+
+def _error_size(errors: Any, table: Table) -> float | None:
+    """The standard deviation that ``errors`` gives for all rows, unless it names a column."""
+    if isinstance(errors, str) and re.fullmatch(r"\d*\.\d+(e-?\d+)?|\d+e-?\d+", errors):
+        return None if table.matches(errors) else float(errors)
+    return errors if isinstance(errors, float) else None
 
 
 def _missing_values(missing: Any) -> tuple[set[str], list[float]]:
@@ -169,7 +191,9 @@ def _without_codes(numbers: np.ndarray, codes: list[float], stored: Column) -> n
 
 def _time_roles(table: Table, time: TimeColumns, taken: list[int]) -> Roles:
     if time is None:
-        return find_time(table, taken)
+        if table.time is None:
+            table.time = find_time(table, [])
+        return find_time(table, taken) if set(taken) & set(table.time.values()) else table.time
     if isinstance(time, str) and not table.matches(time):
         if time.lower() == "none":
             return {}
@@ -244,7 +268,7 @@ def _drop_footer(
             return  # a flawed row of data, to be reported
         if keep[row] and cell.strip() and len(keep) - row > _LONGEST_FOOTER:
             return
-        if keep[row] and valued:
+        if keep[row] and (valued or (key is values and found == "word")):
             table.notes.append(f"A row below the data ({label[:30] or 'no time'}) was left out.")
         keep[row] = False
 
@@ -282,7 +306,7 @@ def _in_zone(times: Any, zone: str) -> pd.DatetimeIndex:
     return placed
 
 
-def _describe_source(source: Any, table: Table, roles: Roles) -> str:
-    file = [Path(source).name] if isinstance(source, str | os.PathLike) else []
+def _describe_source(table: Table, roles: Roles) -> str:
+    file = [Path(table.path).name] if table.path else []
     columns = ", ".join(table.label(i) for i in roles.values())
     return ", ".join([*file, f"time from {columns}" if roles else "rows as equal steps"])

@@ -224,7 +224,9 @@ def _sheet_rows(path: Path, sheet: str | int | None) -> tuple[str, list[list[str
             names = [name for name in names if name.strip().casefold() == wanted] or by_number
         sheets = {}
         for name in names:
-            cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             sheets[name] = [[_cell_text(cell) for cell in row] for row in cells]
     except CalamineError as error:
         raise ValueError(f"It cannot be read as a workbook ({error}). Save it again.") from None

@@ -84,12 +84,17 @@ def _first_data_row(rows: list[Row], kinds: list[str], typical: list[Row]) -> in
     numbered = rows[start] == [str(i) for i in range(len(kinds))]  # as pandas names columns
     if numbered and not all(cell.strip().lstrip("-").isdecimal() for cell in typical[0]):
         return start + 1
-    # Rows between the names and the first clean row are data with a flaw, to be reported.
-    while start > 1 and holds_data(rows[start - 1]) and _all_words(rows[start - 2], len(kinds)):
-        if _likeness_to_names(rows[start - 1]) >= _likeness_to_names(rows[start - 2]) or dated:
-            break
-        start -= 1
+    # A row between the names and the first clean one may be data with a flaw, to be reported.
+    if start > 1 and not dated and _all_words(rows[start - 2], len(kinds)):
+        row = rows[start - 1]
+        if len(row) == len(kinds) and not is_comment(row[0]) and _looks_measured(row):
+            return start - 1
     return start
+
+
+def _looks_measured(row: Row) -> bool:
+    decimals = any(re.search(r"(?<![\w.])\d+[.,]\d+(?![\d.])", cell) for cell in row)
+    return (decimals or holds_data(row)) and not _likeness_to_names(row)[0]
 
 
 def _all_words(row: Row, width: int) -> bool:

@@ -13,6 +13,11 @@ _ZONES = (
 Observations = tuple[Any, np.ndarray, np.ndarray | None]
 
 
+def ticks(labels: Any) -> np.ndarray:
+    """Labels as a NumPy array, with dates in universal time if they have a zone."""
+    return np.asarray(labels.tz_convert(None) if getattr(labels, "tz", None) else labels)
+
+
 def in_order(
     labels: Any, values: np.ndarray, errors: np.ndarray | None, notes: list[str]
 ) -> Observations:

@@ -24,11 +24,12 @@ def quirks(series: TimeSeries) -> list[str]:
     def when(position: int) -> str:
         return series.when(position if rows is None else int(rows[position]))
 
-    if grain := _coarse_grain(steps):
+    if series.errors is None and (grain := _coarse_grain(steps)):
+        size = float(f"{grain / 12**0.5:.2g}")
         notes.append(
             f"The values are rounded to {grain:.3g}, which is coarse beside their steps and makes "
-            "mean reversion look faster. Allow for it with measurement errors of "
-            f"{grain / 12**0.5:.2g}."
+            "mean reversion look faster. Allow for it as measurement error: "
+            f"--errors {size}, or errors={size}."
         )
     if stretch := _constant_stretch(steps):
         first, last = stretch

@@ -22,6 +22,8 @@ class Table:
     other_names: list[list[str]] = field(default_factory=list)  # further header rows
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    path: str = ""
+    time: dict[str, int] | None = None  # the time columns, once they have been found
 
     def label(self, column: int) -> str:
         return self.names[column] or f"column {column + 1}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from lstat.series.clocks import CLOCKS, Clock, NumericClock, unit_name
 from lstat.series.grids import even_step, grid_slots
-from lstat.series.ordering import in_order
+from lstat.series.ordering import in_order, ticks
 from lstat.series.sentinels import find_sentinels, looks_like_code
 
 if TYPE_CHECKING:
@@ -248,8 +248,8 @@ def _as_labels(given: Any) -> Any:
 
 
 def _increasing(labels: Any) -> bool:
-    ticks = labels if isinstance(labels, np.ndarray) else labels.values
-    return bool((ticks[1:] > ticks[:-1]).all() and ticks[0] == ticks[0])
+    times = ticks(labels)
+    return bool((times[1:] > times[:-1]).all() and not np.isnan(times[0]))
 
 
 def _on_axis(
