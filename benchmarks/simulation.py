@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numba
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 import lstat
 from lstat.models.curves import as_curve
 from lstat.models.noise import as_noise
+from lstat.simulation import Simulator
 
 PEER = "numba Euler loop"
 RATIO, N, PATHS = 1000, 200, 50
@@ -60,11 +62,11 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
     nig = (NIG["alpha"], NIG["beta"], NIG["delta"]) if noise is NIG else (1.0, 0.0, 0.0)
     rates, rng = np.diagonal(A, axis1=1, axis2=2), np.random.default_rng(1)
 
-    def one_path():
-        return lstat.simulate(model, curves, TIMES, N=N, noise=noise, start="zero", seed=1)
+    def one_path(times=TIMES, N=N):
+        return lstat.simulate(model, curves, times, N=N, noise=noise, start="zero", seed=1)
 
     def many_paths():
-        simulator = lstat.simulation.Simulator(model, curves, TIMES, N=N, noise=noise, start="zero")
+        simulator = Simulator(model, curves, TIMES, N=N, noise=noise, start="zero")
         for seed in range(PATHS):
             simulator.path(seed)
 
@@ -74,7 +76,10 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
     peer = cpu_seconds(lambda: euler(rates, B, C, nig, rng)) / PEER_STEPS
     work = f"simulate {model}, {type(as_noise(noise)).__name__}, an observation"
     yield f"{work} of {PATHS} paths", PEER, peer, cpu_seconds(many_paths) / (PATHS * TIMES.size)
-    yield f"{work} of one path", PEER, peer, cpu_seconds(one_path, 9) / TIMES.size
+    for scale in (N, 10 * N):
+        times = np.arange(1800 * scale + 1) / scale
+        cost = cpu_seconds(partial(one_path, times, scale), 5) / times.size
+        yield f"{work} of one path of {times.size - 1:,}", PEER, peer, cost
 
 
 def rows() -> Iterator[tuple[str, str, float, float]]:

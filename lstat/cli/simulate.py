@@ -90,9 +90,9 @@ def _assignments(words: list[str]) -> dict[str, Any]:
 
 
 def _own(reference: str) -> Any:
-    from lstat.study.plugins import loaded, pinned
+    from lstat.study.plugins import resolve
 
-    return loaded(pinned(reference, Path.cwd()))
+    return resolve(reference)
 
 
 def _times(arguments: argparse.Namespace) -> Any:

@@ -123,35 +123,36 @@ def _add_product(
 
 @_kernel
 def _recur(entries: np.ndarray, states: np.ndarray, state: np.ndarray, n: int) -> None:
-    """The one serial loop. Orders 1 and 2 keep the state in registers."""
-    p = state.size
+    """The one serial loop. Orders 1 and 2 take two steps at once, which halves its chain."""
+    p, done = state.size, 0
     if p == 1:
-        # Two steps at a time halve the chain of dependent operations.
-        x = state[0]
+        x, done = state[0], n - n % 2
         for pair in range(n // 2):
             k = 2 * pair
             first, second, shock = entries[0, k], entries[0, k + 1], states[0, k]
             states[0, k] = first * x + shock
             x = (second * first) * x + (second * shock + states[0, k + 1])
             states[0, k + 1] = x
-        if n % 2:
-            states[0, n - 1] += entries[0, n - 1] * x
+        state[0] = x
     elif p == 2:
-        x, y = state[0], state[1]
-        for k in range(n):
+        x, y, done = state[0], state[1], n - n % 2
+        for pair in range(n // 2):
+            k = 2 * pair
+            a, b, c, d = entries[0, k], entries[1, k], entries[2, k], entries[3, k]
+            e, f, g, h = entries[0, k + 1], entries[1, k + 1], entries[2, k + 1], entries[3, k + 1]
+            u, v = states[0, k], states[1, k]
+            states[0, k], states[1, k] = a * x + (b * y + u), d * y + (c * x + v)
             x, y = (
-                entries[0, k] * x + (entries[1, k] * y + states[0, k]),
-                entries[3, k] * y + (entries[2, k] * x + states[1, k]),
+                (e * a + f * c) * x + ((e * b + f * d) * y + (e * u + (f * v + states[0, k + 1]))),
+                (g * b + h * d) * y + ((g * a + h * c) * x + (g * u + (h * v + states[1, k + 1]))),
             )
-            states[0, k], states[1, k] = x, y
-    else:
-        for k in range(n):
-            for i in range(p):
-                total = states[i, k]
-                for j in range(p):
-                    total += entries[i * p + j, k] * state[j]
-                states[i, k] = total
-            for i in range(p):
-                state[i] = states[i, k]
-    for i in range(p):
-        state[i] = states[i, n - 1]
+            states[0, k + 1], states[1, k + 1] = x, y
+        state[0], state[1] = x, y
+    for k in range(done, n):
+        for i in range(p):
+            total = states[i, k]
+            for j in range(p):
+                total += entries[i * p + j, k] * state[j]
+            states[i, k] = total
+        for i in range(p):
+            state[i] = states[i, k]

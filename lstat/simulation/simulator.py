@@ -26,7 +26,7 @@ Seed = np.random.SeedSequence | np.random.Generator | int | None
 TOLERANCE = 1e-3
 MAX_RATIO = 100_000
 TABLE_BYTES = 256 << 20  # tables beyond this are rebuilt for each path
-_SEGMENT = 1 << 18
+_SEGMENT = 1 << 19
 _NO_NOISE = np.empty(0)
 
 
@@ -61,7 +61,7 @@ class Simulator:
             self.noise, variance = Gaussian(), 1.0
         self._process = Process(self.model, curves, self.N, variance, self.times[0])
         self._standard_normal = gaussian and scheme == "auto"
-        self._accuracy = max(tolerance * 1e-4, 1e-13)
+        self._accuracy = max(tolerance * (1e-4 if gaussian else 1e-3), 1e-13)
 
         rule = partial(
             schemes.gaussian if gaussian else schemes.quadrature, N=self.N, tolerance=tolerance
@@ -72,7 +72,7 @@ class Simulator:
         if scheme == "euler":
             rule = partial(schemes.euler, N=self.N, ratio=int(ratio))
             self._batch = max(1, self._batch * 128 // max(128, int(ratio)))
-            self._segment = int(np.clip(16 * _SEGMENT // ratio, 16, self._segment))
+            self._segment = int(np.clip(8 * _SEGMENT // ratio, 16, self._segment))
         self._scheme = partial(rule, self._process.coefficients)
         self._kept: dict[int, list[Table]] = {}
         self._bytes_built = 0
@@ -194,6 +194,8 @@ def simulate(
     if paths is not None and not (isinstance(paths, int | np.integer) and paths >= 1):
         raise ValueError(f"paths must be a whole number from 1 up, not {paths!r}")
     root = _as_seed(seed)
+    times = np.asarray(times).view()
+    times.flags.writeable = False  # spares the copy that guards a Simulator against later edits
     simulator = Simulator(
         model,
         curves,
@@ -215,7 +217,7 @@ def simulate(
             values[row] = simulator.path(_child(root, row))
 
     fill(range(1))  # builds the tables
-    if _SEGMENT // 16 <= index.size <= _SEGMENT:  # shorter paths would only queue for the GIL
+    if _SEGMENT // 32 <= index.size <= _SEGMENT:  # shorter paths would only queue for the GIL
         in_threads(fill, [range(row, row + 1) for row in range(1, paths)])
     else:
         fill(range(1, paths))
@@ -239,7 +241,8 @@ def _as_times(times: ArrayLike) -> np.ndarray:
     given = np.asarray(times)
     if given.dtype.kind not in "iuf" or given.ndim != 1 or given.size == 0:
         raise ValueError("times must be a sequence of numbers, such as numpy.arange(1000)")
-    values = np.array(given, dtype=float)
+    values = np.array(given, dtype=float, order="C", copy=given.flags.writeable or None)
+    values.flags.writeable = False
     rising = values[1:] > values[:-1]
     if not (rising.all() and np.isfinite(values[[0, -1]]).all()):
         if not np.isfinite(values).all():
