@@ -179,7 +179,7 @@ def zeros(_: Any, rows: Any, columns: Any) -> Any:
         cells = ir.ArrayType(_VECTOR, kind.rows * kind.columns)
         with builder.goto_entry_block():
             memory = builder.alloca(cells)
-        cgutils.memset(builder, memory, 8 * WIDTH * cells.count, 0)
+        cgutils.memset(builder, memory, ir.IntType(64)(8 * WIDTH * cells.count), 0)
         return builder.bitcast(memory, _VECTOR.as_pointer())
 
     return kind(rows, columns), codegen

@@ -23,6 +23,7 @@ class Carma(StateSpace):
             raise ValueError(f"carma(p,q) needs 0 ≤ q < p ≤ {MAX_ORDER}, got p = {p}, q = {q}")
         self.ar_names = list(names or (f"a{k}" for k in range(1, p + 1)))
         self.ma_names = [f"b{k}" for k in range(q)]
+        self.slow_parameter = self.ar_names[-1]
         bounds = dict.fromkeys(self.ar_names + self.ma_names, (0.0, math.inf))
         super().__init__(self._companion, bounds, name or f"carma({p},{q})")
 

@@ -25,6 +25,8 @@ class TwoRate(StateSpace):
     It is symmetric in the two, so unless either is constrained θ1 is the slower.
     """
 
+    slow_parameter = "theta1"
+
     def __init__(self) -> None:
         bounds = dict.fromkeys(("theta1", "theta2"), (-math.inf, 0.0))
         super().__init__(_example_5_15, bounds, "two_rate")

@@ -28,6 +28,8 @@ class StateSpace:
     at the speed of Python.
     """
 
+    slow_parameter: str | None = None  # the one that is zero at a unit root, if there is one
+
     def __init__(
         self,
         function: Callable[..., Any],

@@ -1,0 +1,117 @@
+"""An estimator's settings applied to one series: its lag, its spacing and its route."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lstat.estimation.contrasts import GAUSSIAN, Contrast
+from lstat.estimation.kernels import Kernel
+from lstat.estimation.mean import LocalMean, local_mean
+from lstat.estimation.options import WHITTLE_NEEDS_O1, Options
+from lstat.estimation.windows import Observations, frozen, present
+
+if TYPE_CHECKING:
+    from lstat.series.timeseries import TimeSeries
+
+
+class Design:
+    """Positions and widths are counted in steps of ``series`` from its start."""
+
+    def __init__(self, series: "TimeSeries", options: Options) -> None:
+        self.options, self.model = options, options.model
+        spacing = _in_steps(series, "spacing", options.spacing) or 1
+        lag = _in_steps(series, "lag", options.lag) or spacing
+        if (common := math.gcd(lag, spacing)) > 1:
+            errors = None if series.errors is None else series.errors[::common].copy()
+            values = series.values[::common].copy()
+            series = replace(series, values=values, step=series.step * common, errors=errors)
+        self.series, self.lag, self.spacing = series, lag // common, spacing // common
+        self.span = (series.end - series.start) / series.step
+        self.needed = 3 * len(self.model.parameters) + self.model.order
+        self.uses_pairs, self.contrast = self._route()
+
+    def _route(self) -> tuple[bool, Contrast | None]:
+        """Whether the order-one sums serve, and the contrast if it must run in Python."""
+        series, method, name = self.series, self.options.method, self.options.method_name
+        consecutive = (self.lag, self.spacing) == (1, 1)
+        if method == "whittle" and not consecutive:
+            raise ValueError(WHITTLE_NEEDS_O1)
+        if method == "ls" and not self.model.has_variance:
+            raise ValueError(f"least squares cannot fit {self.model.name}'s variance: use 'qml'")
+        takes_gaps = isinstance(method, Contrast) or (method == "ls" and self.model.order == 1)
+        obstacle = (
+            "irregular times" if series.irregular is not None
+            else "measurement errors" if series.errors is not None
+            else "gaps" if not (series.complete or takes_gaps)
+            else None
+        )  # fmt: skip
+        if obstacle and method != "qml":
+            raise ValueError(
+                f"method {name!r} needs exact observations on a grid, but this series has "
+                f"{obstacle}. Use method='qml', which filters across them exactly."
+            )
+        if series.errors is not None and not consecutive:
+            raise ValueError("with measurement errors the lag must equal the spacing")
+        if isinstance(method, Contrast):
+            return False, method
+        if self.model.order == 1 and method != "whittle" and not obstacle:
+            return True, None
+        return False, None if consecutive else GAUSSIAN
+
+    @cached_property
+    def present(self) -> Observations:
+        return present(self.series)
+
+    def positions(self, times: np.ndarray) -> np.ndarray:
+        start, step = self.series.start, self.series.step
+        return times if (start, step) == (0, 1) else (times - start) / step
+
+    def centred(self, kernel: Kernel, half_width: float, finest: float) -> "Centred":
+        """The series less its mean over ``half_width``, for windows no narrower than ``finest``."""
+        if self.options.mean == "zero":
+            return Centred(self, None)
+        return Centred(self, local_mean(self.present, kernel, half_width, finest))
+
+
+class Centred:
+    """A design's observations less their mean."""
+
+    def __init__(self, design: Design, mean: LocalMean | None) -> None:
+        self.design, self.mean = design, mean
+
+    @cached_property
+    def present(self) -> Observations:
+        raw = self.design.present
+        return raw._replace(values=frozen(self.mean.centred)) if self.mean else raw
+
+    @cached_property
+    def grid(self) -> np.ndarray:
+        """As long as the series, with NaN in its gaps."""
+        values = self.design.series.values
+        if self.mean is None:
+            return frozen(values)
+        if len(self.mean.centred) == len(values):
+            return self.present.values
+        filled = values.copy()
+        filled[~np.isnan(values)] = self.mean.centred
+        return frozen(filled)
+
+    def lost(self, kernel: Kernel, half_width: float, centres: np.ndarray) -> np.ndarray:
+        return self.mean.lost(kernel, half_width, centres) if self.mean else np.zeros(len(centres))
+
+
+def _in_steps(series: "TimeSeries", name: str, length: Any) -> int | None:
+    if length is None:
+        return None
+    if series.irregular is not None:
+        raise ValueError(f"a {name} needs a series on a grid; leave it out for irregular times")
+    steps = series.clock.duration(length) / series.step
+    if not 1 <= round(steps) < len(series) or abs(steps - round(steps)) > 1e-6 * steps:
+        raise ValueError(
+            f"the {name} {length} must be a multiple of the series' step, {series.step:g}, "
+            "and shorter than the series"
+        )
+    return round(steps)

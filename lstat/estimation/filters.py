@@ -1,0 +1,151 @@
+"""From observations to innovations: the steady-state recursion and the exact Kalman filter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lstat.compiled import inner
+from lstat.lanes import WIDTH, Block, Lanes, load, store, zeros
+from lstat.models.algebra import add_congruent, apply, copy, dot, premultiply
+from lstat.models.sampled import System, discretise, stationary_covariance
+
+# Uneven steps are written in base 16, from 1/256 of the usual step up; a table holds each digit.
+_BASE = 16
+_FINEST = 1 / 256
+_PLACES = 12
+
+
+@inner(forceinline=True)
+def steady_step(system: System, state: Block, observation: Lanes) -> Lanes:
+    """The innovation (23) of the next observation; ``state[0]`` is its prediction."""
+    prediction, p = state[0], len(state)
+    for k in range(p - 1):
+        driven = state[k + 1] + (system.ma[k] - system.ar[k]) * observation
+        state[k] = driven - system.ma[k] * prediction
+    state[p - 1] = -system.ar[p - 1] * observation
+    return observation - prediction
+
+
+@inner
+def steady_squares(
+    system: System, state: Block, values: np.ndarray, weights: np.ndarray | None
+) -> Lanes:
+    """Filter ``values`` on from ``state`` and sum the weighted squared innovations."""
+    # Local copies cannot alias the arrays, so they stay in registers.
+    local = System(
+        system.A,
+        system.B,
+        system.C,
+        system.transition,
+        system.noise,
+        zeros(state, 1),
+        zeros(state, 1),
+        system.basis,
+    )
+    running, squares = zeros(state, 1), state[0] * 0.0
+    for k in range(len(state)):
+        local.ar[k], local.ma[k], running[k] = system.ar[k], system.ma[k], state[k]
+    for i in range(len(values)):
+        innovation = steady_step(local, running, values[np.uintp(i)])
+        if weights is None:
+            squares += innovation * innovation
+        else:
+            squares += innovation * innovation * weights[np.uintp(i)]
+    for k in range(len(state)):
+        state[k] = running[k]
+    return squares
+
+
+@inner(forceinline=True)
+def steady_transition(system: System, out: Block) -> None:
+    """What ``steady_step`` does to its state when the observation is zero."""
+    for k in range(len(out) - 1):
+        out[k, 0], out[k, k + 1] = -system.ma[k], 1.0
+
+
+class Belief(NamedTuple):
+    """The Kalman filter's mean and covariance of the state."""
+
+    mean: Block
+    covariance: Block
+
+
+@inner(inline="always")
+def stationary_belief(system: System) -> Belief:
+    belief = Belief(zeros(system.B, 1), zeros(system.B, system.B))
+    stationary_covariance(system, belief.covariance)
+    return belief
+
+
+@inner(forceinline=True)
+def observe(B: Block, belief: Belief, value: Lanes, error_variance: Lanes) -> tuple[Lanes, Lanes]:
+    """Take in one observation; return its innovation and that innovation's variance."""
+    cross = zeros(B, 1)
+    apply(belief.covariance, B, cross)
+    variance = dot(B, cross) + error_variance
+    innovation = value - dot(B, belief.mean)
+    precision = 1.0 / variance
+    for i in range(len(B)):
+        gain = cross[i] * precision
+        belief.mean[i] += gain * innovation
+        for j in range(i + 1):
+            entry = belief.covariance[i, j] - gain * cross[j]
+            belief.covariance[i, j] = belief.covariance[j, i] = entry
+    if len(B) == 1:  # the same, without the cancellation
+        belief.covariance[0] = cross[0] / B[0] * (error_variance * precision)
+    return innovation, variance
+
+
+@inner(forceinline=True)
+def predict(transition: Block, noise: Block, belief: Belief) -> None:
+    moved = zeros(noise, 1)
+    apply(transition, belief.mean, moved)
+    for i in range(len(noise)):
+        belief.mean[i] = moved[i]
+    add_congruent(transition, belief.covariance, noise, belief.covariance)
+
+
+def step_table(order: int) -> np.ndarray:
+    """Room for ``tabulate_steps``."""
+    return np.empty((_PLACES * _BASE * 2 * order**2, WIDTH))
+
+
+@inner
+def tabulate_steps(system: System, longest: float, table: np.ndarray) -> None:
+    """The transition and noise of every digit that steps up to ``longest`` can have."""
+    A, cells = system.A, len(system.A) ** 2
+    unit, unit_noise, transition, noise = zeros(A, A), zeros(A, A), zeros(A, A), zeros(A, A)
+    for place in range(_PLACES):
+        length = _FINEST * float(_BASE) ** place
+        if length > longest or cells == 1:
+            break
+        discretise(system, length, unit, unit_noise)
+        copy(unit, transition)
+        copy(unit_noise, noise)
+        for digit in range(1, _BASE):
+            row = (place * _BASE + digit) * 2 * cells
+            for i in range(cells):
+                store(table, row + i, transition[i])
+                store(table, row + cells + i, noise[i])
+            add_congruent(unit, noise, unit_noise, noise)
+            premultiply(unit, transition)
+
+
+@inner(forceinline=True)
+def advance(system: System, table: np.ndarray, step: float, belief: Belief) -> None:
+    """Move the belief on by any step, exactly."""
+    A, cells = system.A, len(system.A) ** 2
+    transition, noise = zeros(A, A), zeros(A, A)
+    digits = 0 if cells == 1 else int(min(step / _FINEST, float(_BASE) ** _PLACES - 1))
+    rest = step if cells == 1 else min(step - digits * _FINEST, _FINEST)
+    if rest > 0:
+        discretise(system, rest, transition, noise)
+        predict(transition, noise, belief)
+    place = 0
+    while digits:
+        if digits % _BASE:
+            row = (place * _BASE + digits % _BASE) * 2 * cells
+            for i in range(cells):
+                transition[i], noise[i] = load(table, row + i), load(table, row + cells + i)
+            predict(transition, noise, belief)
+        digits, place = digits // _BASE, place + 1

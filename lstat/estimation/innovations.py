@@ -1,0 +1,167 @@
+"""The exact innovations of a series under given parameters, and its Gaussian likelihood."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lstat.compiled import compiled, inner
+from lstat.estimation.filters import (
+    advance,
+    observe,
+    predict,
+    stationary_belief,
+    step_table,
+    tabulate_steps,
+)
+from lstat.estimation.windows import Observations, present
+from lstat.lanes import WIDTH, lane, load, spread, store
+from lstat.models.catalogue import model as as_model
+from lstat.models.family import StateSpace
+from lstat.models.sampled import discretise, empty_system, realise
+from lstat.models.tape import Callback, Tape, record
+from lstat.series import timeseries
+
+
+class Filter(NamedTuple):
+    """A Kalman filter for eight sets of parameters.
+
+    The first registers take the model's parameters and then a mean.
+    """
+
+    order: tuple[int, ...]
+    tape: Tape
+    registers: np.ndarray
+    steps: np.ndarray
+    state: np.ndarray  # after a run: the state's mean, then its covariance by rows
+
+
+@lru_cache(maxsize=32)
+def _tape(model: StateSpace, step: float) -> tuple[Tape, Callback | None]:
+    def entries(values: Any) -> list[Any]:
+        params = dict(zip(model.parameters, values[:-1], strict=True))
+        flat, p = model.entries_per_step(params, step), model.order
+        scale = np.sqrt(params["variance"]) if model.has_variance else 1.0
+        return flat[:-p] + [entry * scale for entry in flat[-p:]]
+
+    return record(entries, len(model.parameters) + 1, model.order * (model.order + 2))
+
+
+def filter_for(model: StateSpace, step: float) -> Filter:
+    tape, p = _tape(model, step)[0], model.order
+    registers = np.zeros((len(tape.code), WIDTH))
+    return Filter((0,) * p, tape, registers, step_table(p), np.empty((p + p * p, WIDTH)))
+
+
+@inner
+def run_filter(
+    kalman: Filter,
+    values: np.ndarray,
+    positions: np.ndarray | None,
+    errors: np.ndarray | None,
+    span: tuple[int, int],
+    innovations: np.ndarray,
+    variances: np.ndarray,
+) -> None:
+    """Filter the observations in ``span`` from the stationary law, into rows eight wide."""
+    system, (start, stop) = empty_system(kalman.order), span
+    realise(kalman.tape, kalman.registers, system)
+    discretise(system, 1.0, system.transition, system.noise)
+    belief, mean = stationary_belief(system), load(kalman.registers, kalman.tape.inputs - 1)
+    if positions is not None:
+        tabulate_steps(system, positions[stop - 1] - positions[start], kalman.steps)
+    for i in range(start, stop):
+        error = 0.0
+        if errors is not None and len(errors):
+            error = errors[i] ** 2
+        if i > start:
+            if positions is None:
+                predict(system.transition, system.noise, belief)
+            else:
+                advance(system, kalman.steps, positions[i] - positions[i - 1], belief)
+        innovation, variance = observe(system.B, belief, values[i] - mean, spread(error))
+        store(innovations, i - start, innovation)
+        store(variances, i - start, variance)
+    p = len(system.B)
+    for i in range(p):
+        store(kalman.state, i, belief.mean[i])
+    for i in range(p * p):
+        store(kalman.state, p + i, belief.covariance[i])
+
+
+def warm_up(model: StateSpace, data: Observations) -> int:
+    """How many earlier observations a filter that starts mid-series reads first."""
+    return 1 if model.order == 1 and not (data.errors is not None and len(data.errors)) else 64
+
+
+@compiled
+def _piecewise(
+    kalman: Filter, data: Observations, edges: np.ndarray, params: np.ndarray, lead: int
+) -> np.ndarray:
+    out = np.empty((2, len(data.values)))
+    rows = lead + np.diff(edges).max()
+    innovations, variances = np.empty((rows, WIDTH)), np.empty((rows, WIDTH))
+    for run in range(len(params)):
+        for k in range(params.shape[1]):
+            store(kalman.registers, k, params[run, k])
+        start, stop = max(0, edges[run] - lead), edges[run + 1]
+        run_filter(
+            kalman, data.values, data.positions, data.errors, (start, stop), innovations, variances
+        )
+        for i in range(edges[run], stop):
+            out[0, i] = lane(load(innovations, i - start), 0)
+            out[1, i] = lane(load(variances, i - start), 0)
+    return out
+
+
+def piecewise_innovations(
+    model: StateSpace, step: float, data: Observations, edges: np.ndarray, params: np.ndarray
+) -> tuple[np.ndarray, Filter]:
+    """Rows of innovations and their variances, with a row of parameters between each two edges.
+
+    The filter is returned as the last observation left it.
+    """
+    kalman = filter_for(model, step)
+    result = _piecewise(kalman, data, edges, params, warm_up(model, data))
+    if callback := _tape(model, step)[1]:
+        callback.reraise()
+    return result, kalman
+
+
+def innovations(
+    y: np.ndarray, model: str | StateSpace, params: Mapping[str, float], step: float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The one-step prediction errors of equally spaced values, and their variances.
+
+    Both are NaN where ``y`` is. This is the building block of contrasts such as Huber's.
+    """
+    series = timeseries.TimeSeries(np.ascontiguousarray(y, dtype=float), 0.0, step)
+    out = np.full((2, len(series)), np.nan)
+    out[:, ~np.isnan(series.values)] = _constant(series, as_model(model), params)
+    return out[0], out[1]
+
+
+def _constant(
+    series: timeseries.TimeSeries, model: StateSpace, params: Mapping[str, float]
+) -> np.ndarray:
+    if set(params) != set(model.parameters):
+        raise ValueError(f"{model.name} needs exactly {model.parameters}, got {tuple(params)}")
+    data, row = present(series), np.array([[params[name] for name in model.parameters]], float)
+    if not len(data.values):
+        return np.empty((2, 0))
+    return piecewise_innovations(model, series.step, data, np.array([0, len(data.values)]), row)[0]
+
+
+def loglikelihood(
+    y: Any, model: str | StateSpace, params: Mapping[str, float], **series_options: Any
+) -> float:
+    """The exact Gaussian log-likelihood of a centred series under constant parameters.
+
+    Gaps, irregular ``times`` and measurement ``errors`` are as in ``lstat.fit``.
+    """
+    model = as_model(model)
+    model.stationary(params)  # refuses parameters that have no stationary law
+    errors, variances = _constant(timeseries.as_series(y, **series_options), model, params)
+    return -0.5 * float(np.sum(np.log(2 * math.pi * variances) + errors**2 / variances))

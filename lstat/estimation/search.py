@@ -1,0 +1,219 @@
+"""The global minimum of each window's contrast: screen, descend from each basin, keep the best.
+
+On a complete grid the Whittle function, which costs no pass over the data, finds the basins,
+and the contrast itself is then minimised from each of them.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lstat.compiled import by_type, compiled, in_threads, inner
+from lstat.estimation.newton import CODE, KNOWN, VALUE, Workspace, descend, workspace
+from lstat.estimation.objective import Problem, begin
+from lstat.estimation.screening import NO_FILTERS, Filters, candidate_filters, choose, rank
+from lstat.estimation.sources import EXACT, FULL, WHITTLE, WINDOW, Custom, Grid, Pairs, Uneven
+from lstat.estimation.space import Space
+from lstat.estimation.status import EDGE_EFFECTS, NOT_CONVERGED, OK
+from lstat.estimation.whittle import LAG_BLOCK
+from lstat.estimation.windows import Windows
+from lstat.lanes import WIDTH
+
+_KEPT = 6  # minima a window hands on
+_RIVAL = 16.0  # a minimum this far behind, in twice the log-likelihood, may yet overtake
+_WORK_PER_THREAD = 4e6  # observations × evaluations that repay starting a thread
+
+SourceMaker = Callable[[Windows], Any]
+
+
+class Plan(NamedTuple):
+    """How hard to look, and room to do it in."""
+
+    filters: Filters
+    margin: float  # by how much a candidate can miss the bottom of its basin
+    ranks: np.ndarray
+    order: np.ndarray
+    chosen: np.ndarray  # as long as the number of descents allowed
+    point: np.ndarray
+    rough: np.ndarray
+
+
+@inner
+def _try(problem: Problem, work: Workspace, point: np.ndarray, minima: np.ndarray) -> None:
+    """Descend, and file a new minimum among the others, best first."""
+    descend(problem, work, point, minima)
+    if point[CODE] == KNOWN or not point[VALUE] < minima[-1, VALUE]:
+        return
+    place = len(minima) - 1
+    for other in range(len(minima)):
+        # Equal values mean the same model: factors in another order, or a plateau.
+        if abs(point[VALUE] - minima[other, VALUE]) < 1e-5 / problem.window.size:
+            place = other
+            break
+    if point[VALUE] < minima[place, VALUE]:
+        while place and minima[place - 1, VALUE] > point[VALUE]:
+            _assign(minima[place], minima[place - 1])
+            place -= 1
+        _assign(minima[place], point)
+
+
+@inner(forceinline=True)
+def _assign(target: np.ndarray, source: np.ndarray) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inner
+def _explore(
+    problem: Problem, work: Workspace, plan: Plan, starts: np.ndarray, minima: np.ndarray
+) -> None:
+    count, box = 0, problem.box
+    if len(plan.chosen):
+        rank(problem.source, problem, plan.filters, plan.ranks)
+        margin = plan.margin + _RIVAL / problem.window.size
+        count = choose(box, plan.ranks[0], margin, plan.order, plan.chosen)
+    for index in range(len(starts) + count):
+        if index >= len(starts):
+            _assign(plan.point, box.candidates[plan.chosen[index - len(starts)]])
+        elif math.isfinite(starts[index, VALUE]):
+            _assign(plan.point, starts[index])
+        else:
+            continue
+        _try(problem, work, plan.point, minima)
+
+
+@inner
+def _grid_edge_share(grid: Grid, problem: Problem, value: float) -> float:
+    """How much of the contrast comes from cutting the series off at the window's ends."""
+    window, tapered = problem.window, grid.tapered[LAG_BLOCK:]
+    edges = tapered[0] ** 2 + tapered[1] ** 2
+    if window.rough or grid.contrast == WHITTLE:
+        edges += tapered[window.count - 1] ** 2 + tapered[window.count - 2] ** 2
+    elif grid.contrast == EXACT or (grid.contrast == FULL and window.first > 100):
+        return 0.0
+    return edges / 2 / grid.products[0] / math.exp(value - 1)
+
+
+@inner
+def _no_edge_share(source: Any, problem: Problem, value: float) -> float:
+    return 0.0
+
+
+_edge_share = by_type(
+    {Grid: _grid_edge_share, Uneven: _no_edge_share, Pairs: _no_edge_share, Custom: _no_edge_share}
+)
+
+
+@compiled
+def _search(
+    problem: Problem,
+    windows: Windows,
+    work: Workspace,
+    plan: Plan,
+    polish: bool,
+    starts: np.ndarray,
+    minima: np.ndarray,
+) -> None:
+    window = problem.window
+    for w in range(len(minima)):
+        if windows.codes[w] != OK:
+            continue
+        begin(problem, windows, w)
+        for row in range(len(plan.rough)):
+            plan.rough[row, VALUE] = math.inf
+        _explore(problem, work, plan, starts[w], plan.rough if polish else minima[w])
+        if polish:
+            best = plan.rough[0, VALUE]
+            misleading = not _edge_share(problem.source, problem, best) < 0.05
+            window.rough = False
+            for row in range(len(plan.rough)):
+                if plan.rough[row, VALUE] < best + _RIVAL / window.size:
+                    _assign(plan.point, plan.rough[row])
+                    _try(problem, work, plan.point, minima[w])
+            if misleading or not minima[w, 0, VALUE] < math.inf:
+                _explore(problem, work, plan, starts[w], minima[w])
+        share = _edge_share(problem.source, problem, minima[w, 0, VALUE])
+        if share > max(0.1, 3 / math.sqrt(window.size)):
+            minima[w, 0, CODE] = EDGE_EFFECTS
+
+
+def problem_for(space: Space, source: Any) -> Problem:
+    window = np.zeros(1, WINDOW)[0]
+    return Problem(source, space.box, window, np.empty((len(space.tape.code), WIDTH)))
+
+
+def _minimise(
+    space: Space, make: SourceMaker, windows: Windows, descents: int, starts: np.ndarray, h: float
+) -> np.ndarray:
+    """The best few minima of each window, from its ``starts`` and that many of the candidates."""
+    box, d = space.box, len(space.axes)
+    minima = np.full((len(windows.centres), _KEPT, d + 3), np.nan)
+    minima[..., VALUE], minima[..., CODE] = np.inf, NOT_CONVERGED
+
+    def work_on(rows: slice) -> None:
+        part = windows.part(rows)
+        source = make(part)
+        on_grid = isinstance(source, Grid)
+        plan = Plan(
+            candidate_filters(space) if on_grid else NO_FILTERS,
+            0.1 * float(box.spacing @ box.spacing) if d <= 2 else math.inf,
+            np.empty((2, len(box.candidates))),
+            np.empty(max(64, 4 * descents), np.int64),
+            np.empty(descents, np.int64),
+            np.empty(d + 3),
+            minima[0].copy(),
+        )
+        polish = on_grid and source.contrast != WHITTLE
+        problem = problem_for(space, source)
+        _search(problem, part, workspace(box, h), plan, polish, starts[rows], minima[rows])
+
+    cost = (2 * windows.half_width + 2000) * max(1, d - 1) ** 3 * (1 + descents * (d > 2))
+    in_python = space.callback or hasattr(make, "callback")  # threads would only take turns
+    size = len(minima) if in_python else max(1, int(_WORK_PER_THREAD / cost))
+    in_threads(work_on, [slice(first, first + size) for first in range(0, len(minima), size)])
+    space.reraise()
+    return minima
+
+
+def search(
+    space: Space,
+    make: SourceMaker,
+    windows: Windows,
+    cheap: bool,
+    guesses: np.ndarray | None = None,
+    difference: float = 3e-4,
+) -> np.ndarray:
+    """A row for each window: the best coordinates, then value, variance and status code.
+
+    Unless screening is ``cheap``, only scouts a bandwidth apart do it, and the windows between
+    two scouts start from the minima that those found. ``windows`` are in ascending order.
+    """
+    d, count = len(space.axes), len(windows.centres)
+    own = np.empty((count, 0, d + 3)) if guesses is None else guesses[:, None]
+    descents = 1 if guesses is not None else 4 if d <= 2 else min(4 * d * d, 200)
+
+    def minimise(rows: Any, descents: int, starts: np.ndarray) -> np.ndarray:
+        return _minimise(space, make, windows.part(rows), descents, starts[rows], difference)
+
+    if cheap and d <= 2:
+        return minimise(slice(None), descents, own)[:, 0]
+    usable = np.flatnonzero(windows.codes == OK)
+    stretch = np.floor((windows.centres[usable] - windows.centres[0]) / windows.half_width)
+    scouts = np.union1d(usable[np.unique(stretch, return_index=True)[1]], usable[-1:])
+    if len(scouts) < 2:
+        return minimise(slice(None), descents, own)[:, 0]
+    # Overlapping scouts share their finds, so each needs fewer descents of its own.
+    overlapping = np.diff(windows.centres[scouts]).max() < 2 * windows.half_width
+    shared = max(min(descents, 4), descents // (min(len(scouts), 6) if overlapping else 1))
+    found = minimise(scouts, shared, own)
+    sizes = (windows.last - windows.first)[scouts, None]
+    found[..., VALUE][found[..., VALUE] > found[:, :1, VALUE] + 2 * _RIVAL / sizes] = np.inf
+    after = np.searchsorted(scouts, np.arange(count)).clip(1, len(scouts) - 1)
+    best = minimise(slice(None), 0, np.hstack([own, found[after - 1], found[after]]))[:, 0]
+    # Whatever went wrong from borrowed starts gets a search of its own.
+    failed = np.flatnonzero((windows.codes == OK) & (best[:, CODE] == NOT_CONVERGED))
+    if len(failed):
+        best[failed] = minimise(failed, shared, best[:, None])[:, 0]
+    return best

@@ -1,0 +1,121 @@
+"""The Whittle function (31), exactly, without a Fourier transform.
+
+The mean of I / f over the frequencies is Σ c(h) Γ(h), where Γ is the localized autocovariance
+and c that of the inverse filter. c dies out geometrically, so a few lags suffice. Where it dies
+out too slowly, the same mean is the energy of the tapered window filtered around a circle.
+"""
+
+import numpy as np
+
+from lstat.compiled import inner
+from lstat.estimation.filters import steady_squares, steady_step, steady_transition
+from lstat.lanes import (
+    WIDTH,
+    Block,
+    Lanes,
+    absolute,
+    largest,
+    load,
+    log,
+    spread,
+    store,
+    total,
+    zeros,
+)
+from lstat.models.algebra import add_to_diagonal, apply, invert, magnitude, power
+from lstat.models.sampled import System
+
+LAG_BLOCK = 24  # as many running sums as the widest vector units hold
+MAX_LAGS = 20 * LAG_BLOCK
+PADDING = 2 * LAG_BLOCK  # zeros that must follow a tapered window
+
+
+@inner
+def lagged_products(tapered: np.ndarray, count: int, first_lag: int, out: np.ndarray) -> None:
+    """Σ z[t] z[t + h] for a block of lags. The window z starts at ``tapered[LAG_BLOCK]``."""
+    sums = zeros(3, 8)
+    # Three aligned loads and eight shifted ones feed all 24 sums.
+    for t in range(LAG_BLOCK, LAG_BLOCK + count - first_lag + 2 * WIDTH, WIDTH):
+        near, middle, far = load(tapered, t), load(tapered, t - 8), load(tapered, t - 16)
+        for shift in range(WIDTH):
+            later = load(tapered, t + first_lag + shift)
+            sums[0, shift] += near * later
+            sums[1, shift] += middle * later
+            sums[2, shift] += far * later
+    for lag in range(LAG_BLOCK):
+        out[first_lag + lag] = total(sums[lag])
+
+
+@inner
+def inverse_autocovariance(system: System, limit: int, tolerance: float, out: np.ndarray) -> int:
+    """Write c(0), 2 c(1), 2 c(2), … to the rows of ``out`` and return how many matter.
+
+    It returns 0 if more than ``limit`` do.
+    """
+    p, state = len(system.ar), zeros(system.ar, 1)
+    store(out, 0, steady_step(system, state, 1.0))
+    length, alive = 1, True
+    while alive:
+        if length + 4 > limit:
+            return 0
+        for _ in range(4):
+            store(out, length, steady_step(system, state, 0.0))
+            length += 1
+        remainder = spread(0.0)
+        for k in range(p):
+            remainder += absolute(state[k])
+        alive = largest(remainder) > tolerance
+    # So far the rows hold the filter's impulse response. Its first p + 1 lagged products are
+    # summed; later ones follow the same recursion as the response itself.
+    variance, recent = spread(0.0), zeros(state, 1)
+    for j in range(length):
+        response = load(out, j)
+        variance += response * response
+        for k in range(min(p, j)):
+            recent[k] += response * load(out, j - k - 1)
+    store(out, 0, variance)
+    for k in range(p):
+        store(out, k + 1, 2.0 * recent[k])
+    for h in range(p + 1, length):
+        value = spread(0.0)
+        for k in range(p - 2, -1, -1):
+            value -= system.ma[k] * load(out, h - k - 1)
+        store(out, h, value)
+    return length
+
+
+@inner
+def _around_the_circle(transition: Block, steps: int, out: Block) -> Lanes:
+    """out = (I - transition^steps)⁻¹; returns the determinant of that inverse."""
+    power(transition, steps, out)
+    for i in range(len(out) * len(out)):
+        out[i] = -out[i]
+    add_to_diagonal(out, 1.0)
+    return 1.0 / invert(out)
+
+
+@inner
+def aliased_logarithm(transition: Block, count: int) -> Lanes:
+    """The mean of -log |det(I - z transition)|² over the 2 · count frequencies.
+
+    Its integral is zero; the mean is not, for roots near the unit circle.
+    """
+    return log(_around_the_circle(transition, 2 * count, zeros(transition, transition))) / count
+
+
+@inner
+def circular_squares(system: System, tapered: np.ndarray, count: int) -> tuple[Lanes, Lanes]:
+    """Σ c(h) Γ(h) for any filter, and the moving average's share of the mean of log f."""
+    circle = tapered[LAG_BLOCK : LAG_BLOCK + 2 * count]
+    for i in range(count, 2 * count):
+        circle[i] = 0.0
+    B = system.B
+    transition, echo, state, start = zeros(B, B), zeros(B, B), zeros(B, 1), zeros(B, 1)
+    steady_transition(system, transition)
+    squares = steady_squares(system, state, circle, None)
+    power(transition, count, echo)
+    if not largest(magnitude(echo)) > 1e-13:
+        return squares, spread(0.0)
+    determinant = _around_the_circle(transition, 2 * count, echo)
+    apply(echo, state, start)
+    return steady_squares(system, start, circle, None), -log(determinant) / count

@@ -1,0 +1,95 @@
+"""The automatic bandwidth: an unbiased estimate of a local line's error, minimised.
+
+The criterion is Mallows's Cp on the pseudo-values. Their variances are the sandwich's, so it
+allows for dependence and heavy tails, and no candidate needs a fit of its own.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from lstat.estimation.design import Design
+from lstat.estimation.kernels import KERNELS, Kernel
+from lstat.inference.influence import Influence, Tracks
+from lstat.inference.smoothing import misfits
+
+# Too narrow a window costs far more than too wide a one, so a degree of freedom is charged more
+# than Cp's 2. The mean's is dearer still: it competes with slow mean reversion.
+_PRICE = 2.8
+_PRICE_OF_MEAN = 5.0
+_RUNGS_PER_DOUBLING = 4
+_CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
+
+
+class Choice(NamedTuple):
+    """Half-widths in steps."""
+
+    half_width: float
+    mean_half_width: float
+    candidates: np.ndarray
+    criterion: np.ndarray
+    influence: Influence
+
+
+def two_sided(kernel: Kernel) -> Kernel:
+    """The kernel for pilots and for the criterion."""
+    return kernel if kernel.pieces.left < 0 < kernel.pieces.right else KERNELS["epanechnikov"]
+
+
+def narrowest(design: Design) -> float:
+    """The half-width that leaves 25 terms a parameter on each side."""
+    per_term = design.span / max(design.series.count - 1, 1) * design.spacing
+    return min(25 * len(design.model.parameters) * per_term, design.span)
+
+
+def pilot_width(design: Design) -> float:
+    """Narrow enough that one Newton step removes its bias, wide enough to linearise around."""
+    terms = design.series.count / design.spacing
+    share = terms**-0.25 * max(1, len(design.model.dynamics) / 1.5)
+    return max(design.span * min(share, 0.5), narrowest(design))
+
+
+def criterion(
+    tracks: Tracks, kernel: Kernel, design: Design, price: float = _PRICE
+) -> tuple[np.ndarray, np.ndarray]:
+    """Candidate half-widths up to the whole span, and Cp at each above its minimum."""
+    lowest = min(max(narrowest(design), 3 * float(tracks.widths.max())), design.span)
+    rungs = int(math.log2(design.span / lowest) * _RUNGS_PER_DOUBLING)
+    candidates = design.span * 2.0 ** (np.arange(-rungs, 1) / _RUNGS_PER_DOUBLING)
+    squares, freedom = misfits(tracks, kernel.pieces, candidates)
+    values = squares + price * freedom
+    return candidates, values - values.min()
+
+
+def _best(candidates: np.ndarray, values: np.ndarray) -> float:
+    """The widest of the best."""
+    return float(candidates[::-1][np.argmin(values[::-1])])
+
+
+def choose_bandwidth(design: Design) -> Choice:
+    """Choose for the parameters and for the mean, renewing the pilot until it suits both."""
+    kernel, usual = two_sided(design.options.kernel), pilot_width(design)
+    pilot = mean_width = usual
+    for _ in range(5):
+        influence = Influence(design.centred(kernel, mean_width, pilot), kernel, pilot)
+        candidates, values = criterion(influence.parameters, kernel, design)
+        half_width, used_mean, used_pilot = _best(candidates, values), mean_width, pilot
+        if influence.data.mean:
+            mean_width = _best(*criterion(influence.mean, kernel, design, _PRICE_OF_MEAN))
+        vagueness = min((_relative_error(influence) / 0.25) ** 2, 4.0)
+        pilot = min(half_width, max(usual, pilot * vagueness))
+        ratios = np.abs(np.log([pilot / used_pilot, mean_width / used_mean]))
+        if ratios.max() < math.log(_CLOSE_ENOUGH):
+            break
+    return Choice(half_width, used_mean, candidates, values, influence)
+
+
+def _relative_error(influence: Influence) -> float:
+    """The typical relative standard error of the pilot's vaguest parameter."""
+    tracks, cells = influence.parameters, influence.runs.first_cell[:-1]
+    share = tracks.widths[cells] / min(1.7 * influence.half_width, influence.data.design.span)
+    sizes = influence.runs.nudges.T[: len(tracks.values)]
+    with np.errstate(all="ignore"):
+        errors = np.sort(np.sqrt(tracks.typical[:, cells] * share) / sizes, axis=1)
+    return float(np.nan_to_num(errors[:, len(cells) // 2].max(), nan=math.inf))

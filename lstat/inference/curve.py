@@ -1,0 +1,110 @@
+"""A fitted curve: estimates at any positions, local constant or linear, with their status."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lstat.estimation.design import Design
+from lstat.estimation.local import LocalEstimator
+from lstat.estimation.status import (
+    AT_A_BOUND,
+    NO_MEAN_REVERSION,
+    NOT_CONVERGED,
+    NOT_IDENTIFIED,
+    OK,
+)
+from lstat.inference.bandwidth import Choice, choose_bandwidth, pilot_width, two_sided
+from lstat.inference.influence import Influence
+from lstat.inference.quantities import slowest_rate
+from lstat.inference.smoothing import smooth
+
+# A one-sided 5 % test, allowing for the skew of a rate's estimate near zero.
+_DETECTABLE = 2.0
+_VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to be trusted
+
+
+class Curve:
+    """A design at a given half-width in steps or, for None, at the automatic one."""
+
+    def __init__(self, design: Design, half_width: float | None) -> None:
+        self.design, self.options, kernel = design, design.options, design.options.kernel
+        self.choice: Choice | None = None
+        if half_width is None:
+            self.choice = choose_bandwidth(design)
+            half_width, self.mean_half_width = self.choice[:2]
+        else:
+            self.mean_half_width = half_width
+        self.half_width = half_width
+        if self.choice and kernel is two_sided(kernel):
+            self.data = self.choice.influence.data
+        else:
+            self.data = design.centred(kernel, self.mean_half_width, half_width)
+        self.local = LocalEstimator(self.data, kernel, half_width)
+
+    @cached_property
+    def influence(self) -> Influence:
+        if self.choice:
+            return self.choice.influence
+        width = min(self.half_width, pilot_width(self.design)) if self.options.degree else None
+        return Influence(self.data, two_sided(self.options.kernel), width or self.half_width)
+
+    def estimate(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Parameters and the search's status codes at ascending positions."""
+        estimates, codes = self.local(centres)
+        if self.options.degree:
+            self._make_linear(centres, estimates, codes)
+        return estimates, codes
+
+    def _make_linear(self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray) -> None:
+        """Move each local constant estimate to the local linear one, as far as that is safe."""
+        model, free = self.design.model, self.influence.free
+        line = smooth(self.influence.parameters, self.options.kernel, self.half_width, 1, centres)
+        constant, names = estimates[:, free], self.options.free
+        signs = np.array([model.sign(name) for name in names])
+        limits = np.array(
+            [dict(self.options.bounds).get(n, model.bounds.get(n, (0, np.inf))) for n in names]
+        )
+        sizes = np.where(signs, np.abs(constant), np.diff(limits).T / 4)
+        with np.errstate(all="ignore"):
+            trust = 1 / (1 + (line.std_err.T / sizes / _VAGUE).max(axis=1, keepdims=True) ** 4)
+            shift = np.nan_to_num(trust * (line.values.T - constant))
+            # Past a halving, a signed parameter only approaches zero.
+            ratio = 1 + shift / constant
+            shift = np.where(
+                (signs != 0) & (ratio < 0.5), constant * (0.25 / (1 - ratio) - 1), shift
+            )
+        moved = estimates.copy()
+        moved[:, free] = (constant + shift).clip(*limits.T)
+        safe = np.isfinite(moved).all(axis=1) & (codes != NOT_CONVERGED)
+        if model.order > 1:
+            safe &= slowest_rate(model, moved) > 0
+        estimates[safe] = moved[safe]
+        held = (moved[:, free, None] == limits).any(axis=(1, 2))
+        freed = (codes == AT_A_BOUND) & (np.abs(shift) > 0.01 * sizes).all(axis=1)
+        codes[safe & freed], codes[safe & held & ((codes == OK) | freed)] = OK, AT_A_BOUND
+
+    def status(self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        """The codes, with windows marked whose slowest rate cannot be told from zero."""
+        design, kernel = self.design, self.options.kernel
+        if not set(design.model.dynamics) & set(self.options.free):
+            return codes
+        left, right = kernel.pieces.left * self.half_width, kernel.pieces.right * self.half_width
+        covered = np.minimum(centres + right, design.span) - np.maximum(centres + left, 0)
+        duration = covered / (kernel.pieces.right - kernel.pieces.left) / kernel.roughness
+        rate = slowest_rate(design.model, estimates) * design.series.step
+        # Near zero a rate's estimate has variance 2 a / T, at the a found before the correction.
+        uncorrected = rate + self.data.lost(kernel, self.half_width, centres)
+        vague = rate**2 * duration < _DETECTABLE**2 * 2 * uncorrected
+        open_to_doubt = (codes <= AT_A_BOUND) | (codes >= NOT_IDENTIFIED)
+        return np.where(vague & open_to_doubt, NO_MEAN_REVERSION, codes).astype(np.uint8)
+
+    @cached_property
+    def whole(self) -> tuple[np.ndarray, np.ndarray]:
+        """Positions across the whole series, and estimates there; one that failed is left out."""
+        count = max(2, int(8 * self.design.span / min(self.half_width, self.design.span / 4)))
+        centres = np.linspace(0, self.design.span, min(count, self.design.series.count) + 1)
+        estimates, _ = self.estimate(centres)
+        found = np.isfinite(estimates).all(axis=1)
+        if not found.any():
+            raise ValueError("no window has an estimate: see fit.status, and try a wider bandwidth")
+        return centres[found], estimates[found]

@@ -1,0 +1,187 @@
+"""The estimation problem, linearised: each short cell of the series as a noisy reading of θ.
+
+A cell's pseudo-value is the pilot estimate plus one Newton step on that cell's scores. It has
+mean θ(t) and the sandwich variance of Theorem 3.5, and cells are uncorrelated. Standard errors,
+local polynomials, bands, the bandwidth and the constancy test are then regression on them.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lstat.estimation.design import Centred
+from lstat.estimation.kernels import Kernel
+from lstat.estimation.local import LocalEstimator
+from lstat.estimation.mean import cut
+from lstat.inference.scores import Runs, Scores, gaussian_scores, python_scores
+
+_CELLS_PER_HALF_WIDTH = 16
+_INFORMATION_SAMPLE = 1536  # observations that pin the information down well enough
+Quantity = Callable[[np.ndarray], np.ndarray]  # from rows of parameters to a number each
+
+
+class Tracks(NamedTuple):
+    """Pseudo-values by cell, a row for each of some quantities."""
+
+    centres: np.ndarray
+    widths: np.ndarray
+    values: np.ndarray
+    variances: np.ndarray
+    weights: np.ndarray  # the number of observations, less where the pilot is lost on a plateau
+    typical: np.ndarray  # the variances, averaged over the pilot's window
+
+    def rows(self, which: slice | list[int]) -> "Tracks":
+        return Tracks(self.centres, self.widths, *(table[which] for table in self[2:]))
+
+
+class Influence:
+    """Pseudo-values around a local constant pilot. Time is counted in steps."""
+
+    def __init__(self, data: Centred, kernel: Kernel, half_width: float) -> None:
+        self.data, self.half_width = data, half_width
+        design, (values, positions, _) = data.design, data.present
+        mean_step = design.span / max(len(values) - 1, 1)
+        half_width = min(half_width, design.span)
+        width = min(half_width / _CELLS_PER_HALF_WIDTH, max(16 * mean_step, design.span / 1024))
+        edges = cut(len(values), positions, max(width, 2.0))
+        ends = np.array([edges[:-1], edges[1:] - 1], float)
+        ends = ends if positions is None else positions[ends.astype(np.int64)]
+        self.centres, self.widths = ends.mean(axis=0), ends[1] - ends[0] + 1
+        self.counts = np.diff(edges).astype(float)
+        _, first_cell, self.run_of = np.unique(
+            self.centres // (half_width / 2), return_index=True, return_inverse=True
+        )
+        first_cell = np.append(first_cell, len(self.counts))
+        self.anchors = (self.centres[first_cell[:-1]] + self.centres[first_cell[1:] - 1]) / 2
+        self.pilot, _ = LocalEstimator(data, kernel, self.half_width)(self.anchors)
+        self.free = np.array([design.model.parameters.index(n) for n in design.options.free])
+        self.runs = self._runs(kernel, edges, first_cell, half_width / mean_step)
+
+    def _runs(self, kernel: Kernel, edges: np.ndarray, first_cell: np.ndarray, m: float) -> Runs:
+        design = self.data.design
+        own = np.column_stack([edges[first_cell[:-1]], edges[first_cell[1:]]])
+        extra = np.maximum(min(2 * m, _INFORMATION_SAMPLE * design.spacing) - np.diff(own), 16) // 2
+        reach = (own + extra * [-1, 1]).clip(0, edges[-1]).astype(np.int64)
+        model, columns = design.model, self.free
+        if design.options.method == "ls":  # its rates do not lean on a known variance
+            columns = np.union1d(columns, [len(model.parameters) - 1])
+        sizes = np.abs(self.pilot)
+        for k, name in enumerate(model.parameters):
+            if not model.sign(name):
+                sizes[:, k] = np.maximum(sizes[:, k], np.diff(model.bounds[name])[0] / 10)
+        overlap = 12 * (design.lag - 1) if design.lag > design.spacing else 0
+        return Runs(
+            edges,
+            first_cell,
+            reach,
+            np.column_stack([self.pilot, np.zeros(len(own))]),
+            sizes[:, columns],
+            columns,
+            self.data.lost(kernel, self.half_width, self.anchors),
+            max(1, round((2 * m) ** (1 / 3) / 3), overlap),
+        )
+
+    @cached_property
+    def _parameter_steps(self) -> tuple[np.ndarray, np.ndarray]:
+        """By cell: the Newton step for each parameter and then the mean, and its covariance."""
+        runs, contrast, mean = self.runs, self.data.design.contrast, len(self.pilot.T)
+        steps = np.zeros((len(self.counts), mean + 1))
+        covariances = np.zeros((len(self.counts), mean + 1, mean + 1))
+        by_likelihood = runs._replace(nudges=runs.nudges * 1e-6)
+        if self.data.mean:
+            spread = np.abs(self.data.present.values[:: 1 + runs.cell_edges[-1] // 512]).mean()
+            by_likelihood = by_likelihood._replace(
+                nudges=np.column_stack([by_likelihood.nudges, np.full(len(runs.params), spread)]),
+                columns=np.append(runs.columns, mean),
+            )
+        results = [(by_likelihood, gaussian_scores(self.data, by_likelihood))]
+        if contrast:  # the mean, and a variance that the contrast ignores, keep the likelihood's
+            taken = np.array(
+                [contrast.takes(self.data.design.model.parameters[k]) for k in runs.columns]
+            )
+            size = 0.01 if contrast.smooth else 0.1
+            own = runs._replace(columns=runs.columns[taken], nudges=runs.nudges[:, taken] * size)
+            if taken.any():
+                results.append((own, python_scores(self.data, contrast, own)))
+        for used, scores in results:
+            step, covariance = self._newton(used, scores)
+            steps[:, used.columns] = step
+            covariances[:, used.columns] = covariances[:, :, used.columns] = 0.0
+            covariances[:, used.columns[:, None], used.columns] = covariance
+        return steps, covariances
+
+    def _newton(self, runs: Runs, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+        hessian, d = scores.hessian, len(runs.columns)
+        if runs.columns[-1] == len(self.pilot.T):  # the mean is orthogonal to the rest
+            hessian[:, -1, :-1] = hessian[:, :-1, -1] = 0.0
+        with np.errstate(all="ignore"):
+            scale = np.abs(np.einsum("rkk->rk", hessian) + 1e-200) ** -0.5
+            balanced = hessian * scale[:, :, None] * scale[:, None] + 1e-11 * np.eye(d)
+            broken = ~np.isfinite(balanced).all(axis=(1, 2))
+            balanced[broken] = np.eye(d)
+            inverse = np.linalg.inv(balanced) * (scale * runs.nudges)[:, :, None] * scale[:, None]
+            inverse[broken] = np.nan
+            inverse = inverse[self.run_of] / self.counts[:, None, None]
+            step = -np.einsum("cij,cj->ci", inverse, scores.gradient)
+            return step, inverse @ scores.covariance @ inverse.transpose(0, 2, 1)
+
+    @cached_property
+    def parameters(self) -> Tracks:
+        """A track for each free parameter."""
+        steps, covariances = self._parameter_steps
+        variances = np.einsum("ckk->kc", covariances)
+        return self._tracks(
+            self.pilot.T[self.free][:, self.run_of], steps.T[self.free], variances[self.free]
+        )
+
+    @cached_property
+    def mean(self) -> Tracks:
+        assert self.data.mean is not None
+        steps, covariances = self._parameter_steps
+        level = self.data.mean.at(self.centres)
+        return self._tracks(level[None], steps.T[-1:], covariances[None, :, -1, -1], signed=False)
+
+    def derived(self, quantity: Quantity) -> Tracks:
+        """The track of a function of the parameters, by the delta method."""
+        steps, covariances = self._parameter_steps
+        base, slopes = quantity(self.pilot), np.zeros((len(self.pilot), steps.shape[1]))
+        for k in self.free:
+            moved = self.pilot.copy()
+            nudge = 1e-6 * self.runs.nudges[:, list(self.runs.columns).index(k)]
+            moved[:, k] += nudge
+            slopes[:, k] = (quantity(moved) - base) / nudge
+        slopes = slopes[self.run_of]
+        variances = np.einsum("ci,cij,cj->c", slopes, covariances, slopes)
+        return self._tracks(base[None, self.run_of], (slopes * steps).sum(1)[None], variances[None])
+
+    def _tracks(
+        self, pilot: np.ndarray, steps: np.ndarray, variances: np.ndarray, signed: bool = True
+    ) -> Tracks:
+        with np.errstate(all="ignore"):
+            usable = np.isfinite(pilot + steps + variances)
+            counts = self.counts * usable
+            values, variances = np.where(usable, [pilot + steps, variances], 0.0)
+            typical = self._nearby(variances * counts**2) / self._nearby(counts)
+            usable &= typical > 0
+            # Only a variance that is large both outright and beside the estimate marks a plateau.
+            excess = _over_median(typical, usable)
+            if signed:
+                excess = np.minimum(excess, _over_median(typical / pilot**2, usable))
+            weights = np.where(usable, counts / np.maximum(excess / 6, 1.0), 0.0)
+            typical = np.where(usable, typical / counts, np.inf)
+        return Tracks(self.centres, self.widths, values, variances, weights, typical)
+
+    def _nearby(self, by_cell: np.ndarray) -> np.ndarray:
+        """Sums over each cell's run and, at half weight, the runs beside it."""
+        own = np.add.reduceat(by_cell, self.runs.first_cell[:-1], axis=1)
+        total = own.copy()
+        total[:, 1:] += own[:, :-1] / 2
+        total[:, :-1] += own[:, 1:] / 2
+        return total[:, self.run_of]
+
+
+def _over_median(table: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    ordered = np.sort(np.where(usable, table, np.inf), axis=1)
+    return table / ordered[np.arange(len(table)), (usable.sum(axis=1) - 1) // 2, None]

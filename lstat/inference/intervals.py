@@ -1,0 +1,83 @@
+"""Standard errors, pointwise intervals and simultaneous bands.
+
+At a given bandwidth an interval is centred on the estimate, as in Theorem 3.5, and ignores
+smoothing bias. The automatic bandwidth leaves a bias as large as the noise, so its intervals are
+those of a local parabola: the estimate less its estimated bias, with the variance of both.
+"""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from lstat.inference.curve import Curve
+from lstat.inference.influence import Tracks
+from lstat.inference.smoothing import Smoothed, smooth
+
+# A bend too faint for the criterion to see must still fit inside the interval.
+_WIDEST = 1 / 4
+# A band fails at the worst point, such as a kink, where the bias is several times its average.
+_BAND_NARROWING = 0.7
+
+
+class Uncertainty:
+    """Of some quantities' estimates, a row each, at ascending positions."""
+
+    def __init__(
+        self,
+        curve: Curve,
+        tracks: Tracks,
+        centres: np.ndarray,
+        estimates: np.ndarray,
+        half_width: float | None = None,
+    ) -> None:
+        self.curve, self.tracks, self.centres, self.estimates = curve, tracks, centres, estimates
+        self.half_width = half_width or curve.half_width
+        self.pointwise = self._smoothed(1.0)
+        self.std_err = self.pointwise.std_err
+
+    def _smoothed(self, narrowing: float) -> Smoothed:
+        curve, kernel = self.curve, self.curve.options.kernel
+        if curve.choice:
+            width = min(self.half_width, _WIDEST * curve.design.span) * narrowing
+            result = smooth(self.tracks, kernel, width, 2, self.centres)
+        else:
+            result = smooth(
+                self.tracks, kernel, self.half_width, curve.options.degree, self.centres
+            )
+            result = result._replace(values=self.estimates)
+        return result._replace(std_err=np.where(np.isnan(self.estimates), np.nan, result.std_err))
+
+    def limits(self, signs: np.ndarray, alpha: float, simultaneous: bool) -> np.ndarray:
+        """Lower and upper limits. A quantity with a sign keeps it."""
+        if not 0 < alpha < 1:
+            raise ValueError(f"alpha must lie between 0 and 1, such as 0.05 for 95 %; got {alpha}")
+        limits = _around(self.pointwise, signs, NormalDist().inv_cdf(1 - alpha / 2))
+        if simultaneous:
+            band = self._smoothed(_BAND_NARROWING)
+            critical = [_critical(length, len(self.centres), alpha) for length in band.path_length]
+            limits = np.concatenate([limits, _around(band, signs, np.array(critical)[:, None])])
+        limits = np.concatenate([limits, self.estimates[None]])
+        return np.array([limits.min(axis=0), limits.max(axis=0)])
+
+
+def _around(smoothed: Smoothed, signs: np.ndarray, critical: float | np.ndarray) -> np.ndarray:
+    """Symmetric on the log scale for a signed quantity, and finite as its estimate nears zero."""
+    reach, signs = critical * smoothed.std_err, signs[:, None]
+    with np.errstate(all="ignore"):
+        size = np.maximum(smoothed.values * signs, 0.0)
+        scale = np.maximum(size, reach)
+        near, far = size * np.exp(-reach / size), size + scale * np.expm1(reach / scale)
+    plain = [smoothed.values - reach, smoothed.values + reach]
+    return np.where(signs != 0, [near * signs, far * signs], plain)
+
+
+def _critical(path_length: float, points: int, alpha: float) -> float:
+    """Hotelling's tube formula for the largest error along a curve, or Bonferroni's if lower."""
+    normal = NormalDist()
+    low, high = 0.0, normal.inv_cdf(1 - alpha / 2 / points)
+    for _ in range(30):
+        middle = (low + high) / 2
+        chance = 2 * normal.cdf(-middle) + path_length / math.pi * math.exp(-middle * middle / 2)
+        low, high = (middle, high) if chance > alpha else (low, middle)
+    return high

@@ -1,0 +1,184 @@
+"""``Fit``: estimated curves, labelled with the user's times, and all that follows from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lstat.estimation.status import NO_MEAN_REVERSION, STATUS
+from lstat.inference import quantities
+from lstat.inference.constancy import ConstancyTest, constancy_pvalues, merged
+from lstat.inference.curve import Curve
+from lstat.inference.intervals import Uncertainty
+
+
+class Fit:
+    """What ``lstat.fit`` returns. Tables have a row for each estimation time.
+
+    ``estimates``, ``codes`` and ``times`` are the same results as plain arrays. Everything beyond
+    the estimates is computed on first use.
+    """
+
+    def __init__(self, curve: Curve, times: np.ndarray) -> None:
+        self._curve, self.times = curve, times
+        self.series, self.model, self.options = (
+            curve.design.series,
+            curve.design.model,
+            curve.options,
+        )
+        self.bandwidth = curve.half_width * self.series.step
+        self.mean_bandwidth = curve.mean_half_width * self.series.step
+        # Computations run in time order; ``_given`` restores the order asked for.
+        self._centres, self._given = curve.design.positions(times), slice(None)
+        if not (times[1:] >= times[:-1]).all():
+            if np.isnan(times).any():
+                raise ValueError("at must be a time or a list of times, none of them missing")
+            order = np.argsort(times)
+            self._centres, self._given = self._centres[order], np.argsort(order)
+        self._ordered, self._search_codes = curve.estimate(self._centres)
+        self.estimates = self._ordered[self._given]
+
+    def __repr__(self) -> str:
+        return f"<Fit of {self.model.name} to {self.series.name!r} at {len(self.times)} times>"
+
+    @cached_property
+    def _index(self) -> pd.Index:
+        return self.series.clock.to_labels(self.times).rename("time")
+
+    def _table(self, values: np.ndarray, columns: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, self._index, columns, copy=False)
+
+    @cached_property
+    def params(self) -> pd.DataFrame:
+        """The estimates, a column for each parameter. Rates are per unit of the time axis."""
+        return self._table(self.estimates, list(self.model.parameters))
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return self._curve.status(self._centres, self._ordered, self._search_codes)[self._given]
+
+    @cached_property
+    def status(self) -> pd.Series:
+        """``"ok"``, or why an estimate is not to be trusted."""
+        return pd.Series(np.array(STATUS, dtype=object)[self.codes], self._index, name="status")
+
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        influence = self._curve.influence
+        estimates = self._ordered.T[influence.free]
+        return Uncertainty(self._curve, influence.parameters, self._centres, estimates)
+
+    @cached_property
+    def std_err(self) -> pd.DataFrame:
+        """Sandwich standard errors, valid for non-Gaussian noise; zero for a fixed parameter."""
+        errors = self.estimates * 0.0
+        errors[:, self._curve.influence.free] = self._uncertainty.std_err.T[self._given]
+        return self._table(np.abs(errors), list(self.model.parameters))
+
+    def conf_int(self, alpha: float = 0.05, simultaneous: bool = False) -> pd.DataFrame:
+        """Limits with columns (parameter, "lower" | "upper").
+
+        With ``simultaneous``, each parameter's band holds at all times at once. Where there is
+        no detectable mean reversion, the interval of the slowest rate reaches to zero.
+        """
+        names, free = self.model.parameters, self._curve.influence.free
+        signs = np.array([self.model.sign(name) for name in self.options.free])
+        limits = np.stack([self.estimates] * 2, axis=-1)
+        limits[:, free] = self._uncertainty.limits(signs, alpha, simultaneous).T[self._given]
+        if (name := self.model.slow_parameter) in self.options.free:
+            limits[
+                self.codes == NO_MEAN_REVERSION, names.index(name), int(self.model.sign(name) < 0)
+            ] = 0
+        columns = pd.MultiIndex(
+            [names, ["lower", "upper"]],
+            np.divmod(np.arange(2 * len(names)), 2),
+            verify_integrity=False,
+        )
+        return self._table(limits.reshape(len(limits), -1), columns)
+
+    def derived(
+        self, quantity: str, alpha: float = 0.05, simultaneous: bool = False
+    ) -> pd.DataFrame:
+        """``estimate``, ``std_err``, ``lower`` and ``upper`` of a quantity in the data's units.
+
+        ``"half_life"`` is that of the slowest mode, ``"volatility"`` the noise's standard deviation
+        over one time unit, ``"std"`` the series' own, and ``"mean"`` its level.
+        """
+        functions = {
+            "half_life": quantities.slowest_rate,
+            "volatility": quantities.volatility,
+            "std": quantities.stationary_std,
+        }
+        curve, centres, width = self._curve, self._centres, None
+        if quantity == "mean":
+            if curve.data.mean is None:
+                return self._table(np.zeros((len(centres), 4)), _DERIVED_COLUMNS)
+            tracks, values = curve.influence.mean, curve.data.mean.at(centres)
+            width = curve.mean_half_width
+        elif quantity in functions:
+            function = partial(functions[quantity], self.model)
+            tracks, values = curve.influence.derived(function), function(self._ordered)
+        else:
+            raise ValueError(
+                f"unknown quantity {quantity!r}: use 'mean' or one of {list(functions)}"
+            )
+        uncertainty = Uncertainty(curve, tracks, centres, values[None], width)
+        limits = uncertainty.limits(np.array([int(quantity != "mean")]), alpha, simultaneous)
+        table = np.column_stack([values, uncertainty.std_err[0], *limits[:, 0]])[self._given]
+        undetected = self.codes == NO_MEAN_REVERSION
+        if quantity == "half_life":
+            table[undetected, 2] = 0.0
+            with np.errstate(divide="ignore"):
+                rate, std_err, lower, upper = table.T
+                table = math.log(2) * np.column_stack(
+                    [1 / rate, std_err / rate**2, 1 / upper, 1 / lower]
+                )
+        elif quantity != "volatility":  # a level that is not reverted to has no bounds
+            table[undetected, 2:] = (-np.inf, np.inf) if quantity == "mean" else (0.0, np.inf)
+        return self._table(table, _DERIVED_COLUMNS)
+
+    def constancy_test(self) -> ConstancyTest:
+        """Test that the parameters do not vary, together and each alone."""
+        pvalues = constancy_pvalues(self._curve.influence.parameters)
+        return ConstancyTest(merged(pvalues), pd.Series(pvalues, self.options.free, name="pvalue"))
+
+    def objective(self, params: Mapping[str, float] | None = None) -> pd.Series:
+        """The localized contrast in each window, at ``params`` or else at the estimates."""
+        if params is not None and set(params) != set(self.model.parameters):
+            raise ValueError(f"params must give exactly {self.model.parameters}")
+        values = [
+            self._curve.local.contrast(
+                centre, params or dict(zip(self.model.parameters, row, strict=True))
+            )
+            for centre, row in zip(self._centres, self._ordered.tolist(), strict=True)
+        ]
+        return pd.Series(np.array(values)[self._given], self._index, name="objective")
+
+    def summary(self) -> Any:
+        """A short account in words and figures; print it."""
+        from lstat.report.fit_summary import summarise
+
+        return summarise(self)
+
+    def plot(self, kind: str = "curves") -> Any:
+        """A figure of ``"curves"``, ``"bandwidth"``, ``"diagnostics"`` or ``"spectrum"``."""
+        from lstat.report.fit_figures import plot
+
+        return plot(self, kind)
+
+    def report(self, path: Any) -> Any:
+        """Write a self-contained HTML page with bands and diagnostics."""
+        from lstat.report.fit_page import write
+
+        return write(self, path)
+
+    def _repr_html_(self) -> str:
+        return str(self.summary()._repr_html_())
+
+
+_DERIVED_COLUMNS = ["estimate", "std_err", "lower", "upper"]
