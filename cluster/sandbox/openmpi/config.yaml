@@ -1,0 +1,5 @@
+# Goes after another profile: --profile cluster/bwunicluster3 --profile cluster/sandbox/openmpi
+slurm-init-seconds-before-status-checks: 1
+seconds-between-status-checks: 1
+max-jobs-per-timespan: 10/1s
+latency-wait: 2

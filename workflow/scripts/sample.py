@@ -1,0 +1,6 @@
+"""mpiexec -n RANKS python sample.py PLAN.json BATCH"""
+
+from lstat.study import ranks
+from lstat.study.stages import sample
+
+ranks.main("sample", sample)
