@@ -53,10 +53,10 @@ def _repeats_often(series: TimeSeries, period: float, share: float) -> bool:
 
 def remove_cycles(series: TimeSeries, cycles: Any) -> TimeSeries:
     """Subtract the least squares fit of each period's first harmonics. The level stays."""
-    if isinstance(cycles, str) and cycles == "auto":
-        cycles = list(find_cycles(series))
-    for cycle in [cycles] if np.ndim(cycles) == 0 else cycles:
-        series = _remove(series, {v: k for k, v in _CALENDAR.items()}.get(cycle, cycle))
+    nouns = {word: noun for noun, word in _CALENDAR.items()}
+    for cycle in cycles if isinstance(cycles, list | tuple) else [cycles]:
+        for period in find_cycles(series) if cycle == "auto" else [nouns.get(cycle, cycle)]:
+            series = _remove(series, period)
     return series
 
 

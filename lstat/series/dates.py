@@ -37,7 +37,7 @@ def full_years(years: np.ndarray) -> np.ndarray:
     return np.where(years < 100, years + century + 100 * (years < first), years)
 
 
-def add_seconds(days: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+def add_seconds(days: np.ndarray | np.datetime64, seconds: np.ndarray) -> np.ndarray:
     return days.astype("M8[us]") + np.rint(seconds * 1e6).astype("m8[us]")
 
 

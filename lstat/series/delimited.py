@@ -161,6 +161,8 @@ class _Text:
     def _by_arrow(self, separator: str, width: int, columns: Sequence[int]) -> list[Column]:
         names = [str(i) for i in range(width)]
         wanted = [names[i] for i in columns]
+        if self.quoted and names[-1] not in wanted:  # an unclosed quote there swallows rows
+            wanted.append(names[-1])
         with self.opener() as stream:
             table = pyarrow.csv.read_csv(
                 stream,
@@ -182,9 +184,10 @@ class _Text:
             )
         # Quotes remain after a blank, or where the first rows had none.
         for chunk in (chunk for column in table.columns for chunk in column.chunks):
-            if b'"' in (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
-                raise pa.ArrowInvalid("quotes left in cells")
-        return list(table.columns)
+            text = (chunk.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+            if b'"' in text or b"\n" in text:
+                raise pa.ArrowInvalid("quotes or lines left in cells")
+        return list(table.columns[: len(columns)])
 
     def _misfit(self, row: Any) -> str:
         return (

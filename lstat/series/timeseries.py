@@ -162,7 +162,7 @@ def _numbers(given: Any, role: str) -> np.ndarray:
         raise ValueError(f"The {role} must hold real numbers, not {given.dtype}.")
     try:
         if isinstance(given, np.ma.MaskedArray):
-            given = given.astype(float).filled(np.nan)
+            given = np.ma.filled(given.astype(float), np.nan)
         elif type(given) is not np.ndarray and _is_pandas(given):
             plain = given.values.dtype == np.float64
             given = given.values if plain else given.to_numpy(float, na_value=np.nan)

@@ -195,7 +195,7 @@ def test_irregular_times_with_errors_and_no_header(read):
         ("level\n1,5\n2,25\n\n3\n", [1.5, 2.25, np.nan, 3]),
         ("0\n1.5\n2.5\n3.5\n", [1.5, 2.5, 3.5]),
         (",0\n0,1.5\n1,2.5\n2,3.5\n", [1.5, 2.5, 3.5]),
-        ("level\n1.5\n#N/A\n−2.5\n", [1.5, np.nan, -2.5]),
+        ("level\n1.5\n#N/A\n−2.5\n3\n", [1.5, np.nan, -2.5, 3]),
         ("t;level\n0,5;987\n1,5;1.002\n2,5;1.100\n", [987, 1002, 1100]),
     ],
 )
@@ -238,7 +238,9 @@ REFUSALS = {
     "header has 2 names but its rows have 3": lines("{t:%F},1,{v}"),
     "Line 9 has 2 cells": lines("{i} {v} a", "t level flag").replace(f"7 {VALUES[7]} a", "7 a"),
     "opens in line 6 is not closed": CLEAN.replace("01-05,", '01-05,"'),
-    "opens in line 451": lines("{t:%F},{v},n{i}", "date,level,note").replace("n449", '"n'),
+    "opens in line 501": lines('"{t:%F}",{v},n{i}', "date,level,note").replace(
+        "n499", '"n\n2022-05-16,1,n'
+    ),
     "more than once": CLEAN.replace("2021-01-05", "2021-01-04"),
     "one number or two": "1,5\n2,25\n1,75\n",
     "It is empty": "",
