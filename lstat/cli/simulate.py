@@ -83,7 +83,8 @@ def _assignments(words: list[str]) -> dict[str, Any]:
         if name in values:
             raise ValueError(f"{name} is given twice; keep one")
         try:
-            values[name] = yaml.safe_load(text) if text.startswith(("{", "[")) else text
+            nested = text.startswith(("{", "["))
+            values[name] = yaml.safe_load(text.replace(":", ": ")) if nested else text
         except yaml.YAMLError:
             raise ValueError(f"cannot read {word!r}; check its brackets and commas") from None
     return values

@@ -43,7 +43,6 @@ def check(
     N: float,
     step: float,
     lag: float,
-    method: Any = None,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Interval] | None = None,
     start: str = "stationary",
