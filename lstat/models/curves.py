@@ -108,7 +108,9 @@ def parameter_curves(
     result = {}
     for name in parameters:
         if name not in specs:
-            raise ValueError(f"the parameter {name} has no curve; give it a number or a formula in t")
+            raise ValueError(
+                f"the parameter {name} has no curve; give it a number or a formula in t"
+            )
         try:
             result[name] = as_curve(specs[name])
         except ValueError as error:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _CSS = """
 body { font: 15px/1.55 system-ui, sans-serif; color: #1c2430; background: #fff;
-  max-width: 1040px; margin: 2.5rem auto; padding: 0 1.25rem; overflow-wrap: break-word }
+  max-width: 1180px; margin: 2.5rem auto; padding: 0 1.25rem; overflow-wrap: break-word }
 h1 { font-size: 1.7rem; margin-bottom: .2rem }
 h2 { font-size: 1.25rem; margin-top: 2.6rem; border-bottom: 1px solid #d9dee7 }
 p, li { max-width: 52rem }
@@ -29,9 +29,10 @@ figcaption { font-size: .92rem; margin: .4rem 0; max-width: 52rem }
 figcaption b { color: #1c2430 }
 img { max-width: 100%; height: auto }
 .scroll { overflow-x: auto }
-table { border-collapse: collapse; font-size: .88rem; font-variant-numeric: tabular-nums }
-th, td { padding: .22rem .65rem; text-align: right; white-space: nowrap }
+table { border-collapse: collapse; font-size: .84rem; font-variant-numeric: tabular-nums }
+th, td { padding: .16rem .55rem; text-align: right; white-space: nowrap }
 thead tr:last-child th { border-bottom: 1px solid #667085 }
+thead tr + tr:last-child:has(th:last-child:empty) th { text-align: left }
 thead th[colspan] { text-align: center; border-bottom: 1px solid #d9dee7 }
 tbody th { text-align: left; font-weight: 500; vertical-align: top }
 tbody tr:has(th[rowspan]) > * { border-top: 1px solid #d9dee7 }

@@ -54,7 +54,7 @@ def _default_specs(summary: pd.DataFrame) -> Iterator[Spec]:
 
 def _curves(results: "Results", spec: Spec) -> Drawing:
     sizes = spec["N"]
-    size = max(3.1, 6.5 / len(sizes)), 2.1
+    size = max(3.1, 6.5 / len(sizes)), 2.3
     figure, axes = panels(len(spec["rows"]), len(sizes), size=size, sharey="row")
     for row, line in zip(spec["rows"], axes, strict=True):
         for N, axis in zip(sizes, line, strict=True):
@@ -71,7 +71,7 @@ def _curves(results: "Results", spec: Spec) -> Drawing:
                 axis.axvline(t[point - 1], color=MUTED, linewidth=0.7, linestyle=":")
                 place = {"transform": axis.get_xaxis_transform(), "color": MUTED, "va": "top"}
                 axis.text(t[point - 1], 1, f" u{point}", **place)
-            axis.set_title(_title(row["scenario"], row["estimator"], f"N = {N}"))
+            axis.set_title(f"{_title(row['scenario'], row['estimator'])}\nN = {N}")
             _thin_ticks(axis)
         line[0].set_ylabel(plain(row["parameter"]))
     for axis in axes[-1]:
@@ -132,28 +132,43 @@ def standardised_errors(
     return errors[np.isfinite(errors)], float(here["time"]), scaling
 
 
-def convergence(summary: pd.DataFrame) -> Iterator[Drawing]:
+def convergence(results: "Results") -> Iterator[Drawing]:
     """MISE against N on logarithmic axes."""
-    known = summary[summary["mise"] > 0].sort_values("N", kind="stable")
+    known = results.summary[results.summary["mise"] > 0].sort_values("N", kind="stable")
     groups = list(known.groupby(["scenario", "parameter"], sort=False))
     if not groups:
         return
     figure, axes = _wrapped(min(len(groups), MOST_PANELS))
     looks = _looks(known["estimator"])
     for axis, ((scenario, parameter), rows) in zip(axes, groups, strict=False):
-        for estimator, line in rows.groupby("estimator", sort=False):
+        lines = dict(list(rows.groupby("estimator", sort=False)))
+        for place, (estimator, line) in enumerate(lines.items()):
+            apart = np.exp((place - (len(lines) - 1) / 2) * 0.015 * np.ptp(np.log(rows["N"])))
             spread = 2 * line["mise_se"].fillna(0).clip(upper=0.45 * line["mise"])
-            axis.errorbar(line["N"], line["mise"], spread, **looks[estimator])
+            axis.errorbar(line["N"] * apart, line["mise"], spread, **looks[estimator])
             if "predicted_mise" in line and line["predicted_mise"].notna().any():
                 theory = {"color": INK, "linewidth": 0.8, "marker": "_", "label": "Theorem 4.7"}
                 axis.plot(line["N"], line["predicted_mise"], "--", **theory)
+        if "predicted_mise" not in rows or rows["predicted_mise"].isna().all():
+            _draw_rate(axis, results, next(iter(lines.values())))
         _logarithmic(axis, sorted(set(rows["N"])))
         axis.set_title(_title(scenario, parameter))
         axis.set_xlabel("N")
     figure.supylabel("MISE", fontsize="medium")
     _legend(figure)
-    caption = "Bars span two Monte Carlo standard errors either way." + _left_out(len(groups))
+    caption = "Bars span two Monte Carlo standard errors either way. Estimators are shifted "
+    caption += "a little sideways to keep them apart." + _left_out(len(groups))
     yield Drawing("mise", "MISE against N", caption, figure)
+
+
+def _draw_rate(axis: Any, results: "Results", line: pd.DataFrame) -> None:
+    """The rate δ_N / b_N at which the variance falls, through the line's last point."""
+    series = line[["scenario", "N", "estimator"]].itertuples(index=False)
+    designs = [results.pointwise(*each).attrs for each in series]
+    rate = np.array([design["delta"] / design["bandwidth"] for design in designs])
+    if rate.size > 1 and np.isfinite(rate).all():
+        look = {"color": INK, "linewidth": 0.9, "label": r"rate $\delta_N / b_N$"}
+        axis.plot(line["N"], rate / rate[-1] * line["mise"].iloc[-1], ":", **look)
 
 
 def coverage(results: "Results") -> Iterator[Drawing]:
@@ -207,7 +222,7 @@ def _logarithmic(axis: Any, sizes: Sequence[int]) -> None:
     low, high = axis.get_ylim()
     steps = (1,) if high > 200 * low else (1, 2, 5) if high > 6 * low else range(1, 10)
     axis.yaxis.set_major_locator(LogLocator(subs=tuple(steps)))
-    axis.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    axis.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     for side in (axis.xaxis, axis.yaxis):
         side.set_minor_locator(NullLocator())
 

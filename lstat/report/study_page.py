@@ -41,7 +41,7 @@ def write(results: "Results", folder: Path) -> None:
             )
         report.section("Estimates", drawings=study_figures.chosen(results))
         accuracy = study_tables.measures(summary, study_tables.ACCURACY)
-        report.section("Accuracy", accuracy, study_figures.convergence(summary), open_tables=1)
+        report.section("Accuracy", accuracy, study_figures.convergence(results), open_tables=1)
         report.section("Theory", study_tables.measures(summary, study_tables.THEORY))
         inference = study_tables.measures(summary, study_tables.INFERENCE)
         report.section("Inference", inference, study_figures.coverage(results))
@@ -93,7 +93,8 @@ class _Report:
         layout.execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(self._figures / f"{name}.pdf", metadata={"CreationDate": None})
-        self.page.figure(figure, _sentence(title), f"{caption} File: figures/{name}.pdf.")
+        numbered = f"Figure {len(self._names)}. {_sentence(title)}"
+        self.page.figure(figure, numbered, f"{caption} File: figures/{name}.pdf.")
 
 
 def _sentence(title: str) -> str:

@@ -103,7 +103,8 @@ def _spread(cells: pd.DataFrame, rows: list[str], columns: list[str]) -> pd.Data
     """Pivot the column ``cell``, keeping labels together in the order they first appear."""
 
     def in_order(keys: list[str]) -> pd.Index:
-        ranks = [pd.factorize(cells[key])[0] for key in reversed(keys)]
+        prefixes = (keys[:depth] for depth in range(len(keys), 0, -1))
+        ranks = [cells.groupby(prefix, sort=False).ngroup() for prefix in prefixes]
         return cells.iloc[np.lexsort(ranks)].set_index(keys).index.unique()
 
     table = cells.drop_duplicates(rows + columns).pivot(index=rows, columns=columns, values="cell")
@@ -167,9 +168,12 @@ def _beside(name: str, title: str, rows: pd.DataFrame) -> Table:
     varying = [key for key in labels if labels[key].nunique() > 1] or ["measure"]
     shared = {key: labels[key].iloc[0] for key in labels if key not in varying}
     caption = ", ".join(f"{key} {value}" for key, value in shared.items() if value)
+    factor = 1000 if rows["published"].abs().max() < 0.1 else 1
+    if factor > 1:
+        caption += f"{', and ' * bool(caption)}values multiplied by {factor}"
     sources = {
-        "lstat": list(map(with_error, rows["ours"], rows["ours_se"])),
-        "published": rows["published"].map("{:g}".format),
+        "lstat": list(map(with_error, factor * rows["ours"], factor * rows["ours_se"])),
+        "published": (factor * rows["published"]).map("{:.9g}".format),
         "ratio": rows["ratio"].map("{:.2f}".format),
     }
     cells = pd.concat(
