@@ -42,7 +42,7 @@ def quirks(series: TimeSeries) -> list[str]:
             f"{len(spikes):,} isolated outliers, the largest" if len(spikes) > 1 else "An outlier"
         )
         notes.append(
-            f"{count} at {when(int(spikes[0]))} can make mean reversion look faster nearby. "
+            f"{count} at {when(int(spikes[0]))}{',' * (len(spikes) > 1)} can make mean reversion look faster nearby. "
             "The method 'huber' gives outliers less weight."
         )
     return notes
