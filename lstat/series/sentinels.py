@@ -4,12 +4,13 @@ import numpy as np
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 11) for part in range(5)]
 _FILL_VALUES = [32767.0, 32768.0, 65535.0, 2147483647.0, 2147483648.0, 8888.0, 7777.0, 9998.0]
-# Single precision turns -99.9 into -99.90000153.
+# Single precision turns -99.9 into -99.90000153, but 9999.9999 into a round and innocent 10000.
 _CODES = frozenset(
     sign * code
     for exact in [*_NINES, *_FILL_VALUES]
     for code in (exact, float(np.float32(exact)))
     for sign in (1, -1)
+    if code % 10
 ) | {-9.0, -9.9, -9.99, -9.999, -888.0, -777.0}
 _HUGE = 9.9e19  # fill values of netCDF, Fortran and GRIB start at 1e20
 

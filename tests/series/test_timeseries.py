@@ -128,7 +128,9 @@ def test_a_sentinel_becomes_a_gap_and_the_input_is_untouched(code):
     assert y[17] == code and not series.complete
 
 
-@pytest.mark.parametrize("values", [np.arange(950, 1000), np.arange(100), np.arange(-9, 9)])
+@pytest.mark.parametrize(
+    "values", [np.arange(950, 1000), np.arange(100), np.arange(-9, 9), [1, 2, 1e4]]
+)
 def test_nines_among_their_neighbours_are_real(values):
     assert as_series(values).complete
 
