@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,11 +55,12 @@ def draw(fit: Fit, kind: str, figure: Figure | None = None) -> Figure:
     return figure
 
 
-def _curves(fit: Fit, figure: Figure) -> None:
-    curves = {name: fit.derived(name) for name in ("half_life", "volatility")}
+def _curves(fit: Fit, figure: Figure, simultaneous: bool = False) -> None:
+    derived = partial(fit.derived, simultaneous=simultaneous)
+    curves = {name: derived(name) for name in ("half_life", "volatility")}
     if fit.model.name != "ou":
         del curves["volatility"]
-        curves |= {name: parameter_curve(fit, name) for name in fit.options.free}
+        curves |= {name: parameter_curve(fit, name, simultaneous) for name in fit.options.free}
     figure.set_size_inches(_WIDTH, 2.3 + 1.75 * len(curves))
     top, *others = figure.subplots(1 + len(curves), sharex=True)
     order = np.argsort(fit.times)
@@ -68,16 +70,16 @@ def _curves(fit: Fit, figure: Figure) -> None:
     _observations(top, fit, fit.series.values, fit.series.times_of)
     top.set_title(plain(fit.series.name), fontweight="bold")
     if fit.options.mean == "local":
-        mean = fit.derived("mean").iloc[order]
+        mean = derived("mean").iloc[order]
         top.set_ylim(top.get_ylim())
         _band(top, x, mean, good & ~drifting, RED, "mean")
-        top.plot(x, mean["estimate"].where(good), color=RED, linewidth=0.8, linestyle=":")
+        top.plot(x, mean["estimate"].where(good), color=RED, linewidth=0.9, zorder=4)
         _legend(top)
     for axes, (name, curve) in zip(others, curves.items(), strict=True):
         curve = curve.iloc[order]
         axes.set_title(plain(label(name, fit)))
         if name == "half_life":
-            _half_life(axes, x, curve, good & ~drifting, drifting)
+            _half_life(axes, x, curve, good & ~drifting, drifting, simultaneous)
         else:
             _frame(axes, curve[good])
             _band(axes, x, curve, good, BLUE)
@@ -85,11 +87,23 @@ def _curves(fit: Fit, figure: Figure) -> None:
 
 
 def _half_life(
-    axes: Any, x: Any, curve: pd.DataFrame, good: np.ndarray, drifting: np.ndarray
+    axes: Any,
+    x: Any,
+    curve: pd.DataFrame,
+    good: np.ndarray,
+    drifting: np.ndarray,
+    simultaneous: bool,
 ) -> None:
     bounds = curve["lower"].where(drifting & (curve["lower"] > 0))
     _frame(axes, curve[good], also=bounds.dropna().to_numpy(), logarithmic=True)
-    _band(axes, x, curve, good, BLUE, "estimate and 95 % interval")
+    _band(
+        axes,
+        x,
+        curve,
+        good,
+        BLUE,
+        f"with 95 % {'simultaneous band' if simultaneous else 'interval'}",
+    )
     if drifting.any():
         top = axes.get_ylim()[1]
         axes.vlines(x, bounds.fillna(top), top, color=ORANGE, alpha=0.35, linewidth=2.5)
@@ -285,8 +299,9 @@ def _in_bands(spectrum: pd.DataFrame, count: int) -> pd.DataFrame:
     return means.set_axis(np.exp(pd.Series(logs).groupby(bands).mean()))
 
 
-_KINDS = {
+_KINDS: dict[str, Callable[[Fit, Figure], None]] = {
     "curves": _curves,
+    "bands": partial(_curves, simultaneous=True),
     "bandwidth": _bandwidth,
     "diagnostics": _diagnostics,
     "spectrum": _spectrum,

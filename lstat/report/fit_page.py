@@ -52,6 +52,11 @@ def _curves(page: Page, fit: Fit) -> None:
         "The half-life is the time in which a departure from the mean is expected to halve. "
         "Where no mean reversion is detectable, it has only a lower limit.",
     )
+    page.figure(
+        draw(fit, "bands"),
+        "The same estimates with simultaneous 95 % bands.",
+        "Each band holds its whole curve at once. Use these to compare one time with another.",
+    )
     table = curve_table(fit)
     rows = slice(None, None, -(-len(table) // _MOST_ROWS))
     table = table.iloc[rows].set_axis(fit.series.clock.write(fit.times[rows]))

@@ -1,6 +1,6 @@
 """Finds and removes daily, weekly and yearly cycles, which would pass for slow mean reversion."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,18 @@ _FEWEST_TURNS = 1.3
 _SMALLEST_SHARE = 0.05
 _CRITICAL_VALUE = 30.0  # of a Wald statistic on 4 degrees of freedom; random walks stay below it
 _BLOCK = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """A periodic function of time: the weights of its harmonics' cosines, then of their sines."""
+
+    origin: float
+    period: float
+    weights: np.ndarray
+
+    def __call__(self, times: np.ndarray) -> np.ndarray:
+        return _waves((times - self.origin) / self.period, len(self.weights) // 2) @ self.weights
 
 
 def find_cycles(series: TimeSeries) -> dict[str, float]:
@@ -88,22 +100,28 @@ def _remove(series: TimeSeries, cycle: Any) -> TimeSeries:
         design = _design(series, series.times_of(rows), period, harmonics)
         gram += design.T @ design
         moments += design.T @ (values[rows] - level)
-    weights = np.linalg.lstsq(gram, moments, rcond=1e-10)[0][2:]
+    fitted = Cycle(series.start, period, np.linalg.lstsq(gram, moments, rcond=1e-10)[0][2:])
     for rows in blocks:
-        values[rows] -= _design(series, series.times_of(rows), period, harmonics)[:, 2:] @ weights
+        values[rows] -= fitted(series.times_of(rows))
     swing = np.ptp((series.values - values)[present])
     what = f"A {_CALENDAR[cycle]} cycle" if cycle in _CALENDAR else f"A cycle of {spell(period)}"
     note = f"{what}, {swing:.3g} from trough to peak, was removed."
-    return replace(series, values=values, notes=(*series.notes, note))
+    return replace(
+        series, values=values, notes=(*series.notes, note), cycles=(*series.cycles, fitted)
+    )
 
 
 def _design(series: TimeSeries, times: np.ndarray, period: float, harmonics: int) -> np.ndarray:
     """A constant, a trend, and the cosine and sine of each harmonic."""
     elapsed = times - series.start
-    turn = np.exp(2j * np.pi * elapsed / period)
-    waves = np.cumprod(np.broadcast_to(turn[:, None], (len(turn), harmonics)), axis=1)
     trend = elapsed / (series.end - series.start) - 0.5
-    return np.column_stack([np.ones(len(times)), trend, waves.real, waves.imag])
+    return np.column_stack([np.ones(len(times)), trend, _waves(elapsed / period, harmonics)])
+
+
+def _waves(turns: np.ndarray, harmonics: int) -> np.ndarray:
+    first = np.exp(2j * np.pi * turns)
+    waves = np.cumprod(np.broadcast_to(first[:, None], (len(first), harmonics)), axis=1)
+    return np.hstack([waves.real, waves.imag])
 
 
 def _residual(design: np.ndarray, target: np.ndarray) -> float:

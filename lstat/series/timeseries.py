@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import sys
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -40,7 +41,8 @@ class TimeSeries:
     clock: Clock = _PLAIN_CLOCK
     name: str = "y"
     source: str = ""  # the file and its time columns
-    notes: tuple[str, ...] = field(default=())  # what was done to the data on the way in
+    notes: tuple[str, ...] = ()  # what was done to the data on the way in
+    cycles: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()  # subtracted from the values
 
     def __len__(self) -> int:
         return len(self.values)
@@ -73,6 +75,10 @@ class TimeSeries:
     def times_of(self, rows: Any) -> np.ndarray:
         """The times of some rows, without building them all."""
         return self.start + self.step * rows if self.irregular is None else self.irregular[rows]
+
+    def cycles_at(self, times: np.ndarray) -> np.ndarray:
+        """What was subtracted at these times, for a forecast to add back."""
+        return sum((cycle(times) for cycle in self.cycles), np.zeros(len(times)))
 
     def when(self, row: int) -> str:
         """A row's time as the user would write it."""

@@ -33,6 +33,7 @@ def test_a_daily_cycle_is_offered_and_removed():
         removed = lstat.read(y, cycle=cycle)
         assert np.nanstd(removed.values - plain) < 0.25
         assert abs(np.nanmean(removed.values - plain)) < 0.01
+        np.testing.assert_allclose(removed.values + removed.cycles_at(removed.times), y, rtol=1e-12)
         assert removed.count == 2950 and find_cycles(removed) == {}
     with pytest.raises(ValueError, match="cannot be seen"):
         lstat.read(y, cycle="year")
