@@ -13,6 +13,10 @@ _HOMES = {
     "model": "lstat.models.catalogue",
     "StateSpace": "lstat.models.family",
     "Contrast": "lstat.estimation.contrasts",
+    "innovations": "lstat.estimation.innovations",
+    "loglikelihood": "lstat.estimation.innovations",
+    "local_autocovariance": "lstat.spectra",
+    "local_periodogram": "lstat.spectra",
     "read": "lstat.series.files",
     "load": "lstat.study.results",
 }

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lstat.estimation.periodogram import periodograms
 from lstat.estimation.status import NO_MEAN_REVERSION, STATUS
-from lstat.inference import quantities
+from lstat.inference import diagnostics, quantities
 from lstat.inference.constancy import ConstancyTest, constancy_pvalues, merged
 from lstat.inference.curve import Curve
-from lstat.inference.intervals import Uncertainty
+from lstat.inference.forecasting import forecast
+from lstat.inference.intervals import Uncertainty, check_alpha
+from lstat.inference.parametric import fit_curve
+from lstat.models.catalogue import model as as_model
+
+MAX_FORECAST_STEPS = 10**7
 
 
 class Fit:
@@ -144,8 +150,153 @@ class Fit:
 
     def constancy_test(self) -> ConstancyTest:
         """Test that the parameters do not vary, together and each alone."""
-        pvalues = constancy_pvalues(self._curve.influence.parameters)
+        pvalues = constancy_pvalues(self._curve.automatic.influence.parameters)
         return ConstancyTest(merged(pvalues), pd.Series(pvalues, self.options.free, name="pvalue"))
+
+    @property
+    def bandwidth_criterion(self) -> pd.Series:
+        """Mallows's Cp above its minimum, by bandwidth. ``"auto"`` takes the lowest."""
+        candidates, values = self._curve.automatic[2:4]
+        return pd.Series(
+            values, pd.Index(candidates * self.series.step, name="bandwidth"), name="criterion"
+        )
+
+    def sensitivity(self, factors: Sequence[float] = (0.5, 1, 2)) -> dict[float, pd.DataFrame]:
+        """The estimates at multiples of the bandwidth, keyed by bandwidth."""
+        curve = self._curve
+        others = {
+            f: Curve(curve.design, curve.half_width * f, curve.mean_half_width)
+            for f in factors
+            if f != 1
+        }
+        return {
+            self.bandwidth * f: (Fit(others[f], self.times) if f != 1 else self).params
+            for f in factors
+        }
+
+    def local_parameters(self, times: Any) -> dict[str, np.ndarray]:
+        """The fitted curves at any numeric times, held constant beyond the series."""
+        positions = self._curve.design.positions(np.asarray(times, dtype=float))
+        centres, estimates = self._curve.whole
+        columns = (np.interp(positions, centres, column) for column in estimates.T)
+        return dict(zip(self.model.parameters, columns, strict=True))
+
+    def fit_curve(self, parameter: str, function: Callable[..., Any], **start: float) -> pd.Series:
+        """Fit ``function(t, *coefficients)`` to one parameter's estimates; t is as in ``times``."""
+        if parameter not in self.model.parameters:
+            raise ValueError(f"unknown parameter {parameter!r}: use one of {self.model.parameters}")
+        estimates = self.estimates[:, self.model.parameters.index(parameter)]
+        return pd.Series(fit_curve(function, self.times, estimates, start), name=parameter)
+
+    @cached_property
+    def _observed_times(self) -> np.ndarray:
+        return self.series.times[~np.isnan(self.series.values)]
+
+    @cached_property
+    def _standardised(self) -> np.ndarray:
+        errors, variances = diagnostics.innovations_along(self._curve.data, *self._curve.whole)
+        return errors / np.sqrt(variances)
+
+    @cached_property
+    def innovations(self) -> pd.Series:
+        """Standardised one-step prediction errors: white, of variance 1, if the model is right."""
+        index = self.series.clock.to_labels(self._observed_times).rename("time")
+        return pd.Series(self._standardised, index, name="innovation")
+
+    def whiteness_test(self) -> pd.DataFrame:
+        """Tests of the innovations, for missed dynamics, and of their squares, for volatility."""
+        fitted = len(set(self.options.free) & set(self.model.dynamics))
+        rows = diagnostics.whiteness(self._standardised, fitted)
+        return pd.DataFrame(rows, ["innovations", "squares"], ["statistic", "lags", "pvalue"])
+
+    def spectrum(self, at: Any = None, bands: int = 256) -> pd.DataFrame:
+        """The localized periodogram and the fitted density at one time, by default the middle."""
+        curve, series = self._curve, self.series
+        curve.design.require_grid("a spectrum")
+        times = (
+            np.array([series.start + series.end]) / 2 if at is None else series.clock.to_times([at])
+        )
+        frequencies, table = periodograms(
+            curve.data.grid,
+            self.options.kernel,
+            curve.half_width,
+            curve.design.positions(times),
+            bands,
+        )
+        params = {name: values[0] for name, values in self.local_parameters(times).items()}
+        fitted = self.model.spectral_density(params, frequencies, series.step)
+        if series.errors is not None:
+            fitted += np.sum(series.errors**2) / series.count / (2 * np.pi)
+        index = pd.Index(frequencies / series.step, name="frequency")
+        return pd.DataFrame({"periodogram": table[0], "fitted": fitted}, index) * series.step
+
+    def compare_models(
+        self, models: Sequence[Any] = ("ou", "carma(2,0)", "carma(2,1)")
+    ) -> pd.DataFrame:
+        """A local information criterion for each model, best first, above the best one's."""
+        criteria = pd.Series(
+            {
+                m.name: diagnostics.information_criterion(self._curve, m)
+                for m in map(as_model, models)
+            }
+        )
+        return (criteria - criteria.min()).sort_values().rename_axis("model").to_frame("criterion")
+
+    def noise_increments(self) -> pd.Series:
+        """Estimates of the driving noise's increment from each observation to the next."""
+        from lstat.inference.driving_noise import increments
+
+        return increments(self)
+
+    def noise_laws(self) -> pd.DataFrame:
+        """Gaussian, NIG and variance gamma laws fitted to the driving noise, best first."""
+        from lstat.inference.driving_noise import laws
+
+        return laws(self)
+
+    def forecast(self, steps: int = 1, alpha: float = 0.05) -> pd.DataFrame:
+        """``mean``, ``std_err``, ``lower`` and ``upper`` for the steps after the series' end."""
+        from scipy.special import stdtrit
+
+        if not isinstance(steps, int | np.integer) or not 1 <= steps <= MAX_FORECAST_STEPS:
+            raise ValueError(
+                f"steps must be a whole number from 1 to {MAX_FORECAST_STEPS:,}, got {steps!r}"
+            )
+        check_alpha(alpha)
+        means, std_err, freedom = forecast(self._curve, steps)
+        reach = stdtrit(freedom, 1 - alpha / 2) * std_err
+        times = self.series.end + self.series.step * np.arange(1, steps + 1)
+        columns = {
+            "mean": means,
+            "std_err": std_err,
+            "lower": means - reach,
+            "upper": means + reach,
+        }
+        return pd.DataFrame(columns, self.series.clock.to_labels(times).rename("time"))
+
+    def simulate(self, seed: Any = None, noise: Any = "gaussian", paths: int | None = None) -> Any:
+        """New series from the fitted curves and mean, with this one's times and errors.
+
+        Refitting them is a parametric bootstrap. ``paths`` gives a DataFrame with that many.
+        """
+        from lstat.simulation import simulate
+
+        curve, series, rng = self._curve, self.series, np.random.default_rng(seed)
+        centres, estimates = curve.whole
+        knots = series.start + centres * series.step
+        tables = ({"t": knots, "values": column} for column in estimates.T)
+        curves = dict(zip(self.model.parameters, tables, strict=True))
+        times = series.times
+        values = simulate(
+            self.model, curves, times, noise=noise, seed=int(rng.integers(2**63)), paths=paths or 1
+        ).to_numpy()
+        level = series.values * 0.0  # keeps the gaps
+        if curve.data.mean:
+            level += curve.data.mean.at(curve.design.positions(times))
+        if series.errors is not None:
+            values = values + series.errors[:, None] * rng.standard_normal(values.shape)
+        table = pd.DataFrame(values + level[:, None], series.clock.to_labels(times).rename("time"))
+        return table[0].rename(series.name) if paths is None else table
 
     def objective(self, params: Mapping[str, float] | None = None) -> pd.Series:
         """The localized contrast in each window, at ``params`` or else at the estimates."""

@@ -61,6 +61,10 @@ class Design:
             return True, None
         return False, None if consecutive else GAUSSIAN
 
+    def require_grid(self, purpose: str) -> None:
+        if self.series.irregular is not None:
+            raise ValueError(f"{purpose} needs a series on a grid, but its times are irregular")
+
     @cached_property
     def present(self) -> Observations:
         return present(self.series)

@@ -18,6 +18,7 @@ from lstat.estimation.filters import (
 )
 from lstat.estimation.windows import Observations, present
 from lstat.lanes import WIDTH, lane, load, spread, store
+from lstat.models.algebra import dot, output_variance
 from lstat.models.catalogue import model as as_model
 from lstat.models.family import StateSpace
 from lstat.models.sampled import discretise, empty_system, realise
@@ -35,7 +36,6 @@ class Filter(NamedTuple):
     tape: Tape
     registers: np.ndarray
     steps: np.ndarray
-    state: np.ndarray  # after a run: the state's mean, then its covariance by rows
 
 
 @lru_cache(maxsize=32)
@@ -52,7 +52,7 @@ def _tape(model: StateSpace, step: float) -> tuple[Tape, Callback | None]:
 def filter_for(model: StateSpace, step: float) -> Filter:
     tape, p = _tape(model, step)[0], model.order
     registers = np.zeros((len(tape.code), WIDTH))
-    return Filter((0,) * p, tape, registers, step_table(p), np.empty((p + p * p, WIDTH)))
+    return Filter((0,) * p, tape, registers, step_table(p))
 
 
 @inner
@@ -81,14 +81,15 @@ def run_filter(
                 predict(system.transition, system.noise, belief)
             else:
                 advance(system, kalman.steps, positions[i] - positions[i - 1], belief)
-        innovation, variance = observe(system.B, belief, values[i] - mean, spread(error))
+        if error == math.inf:  # a forecast: nothing is learnt
+            innovation, variance = (
+                values[i] - mean - dot(system.B, belief.mean),
+                output_variance(system.B, belief.covariance),
+            )
+        else:
+            innovation, variance = observe(system.B, belief, values[i] - mean, spread(error))
         store(innovations, i - start, innovation)
         store(variances, i - start, variance)
-    p = len(system.B)
-    for i in range(p):
-        store(kalman.state, i, belief.mean[i])
-    for i in range(p * p):
-        store(kalman.state, p + i, belief.covariance[i])
 
 
 def warm_up(model: StateSpace, data: Observations) -> int:
@@ -118,16 +119,13 @@ def _piecewise(
 
 def piecewise_innovations(
     model: StateSpace, step: float, data: Observations, edges: np.ndarray, params: np.ndarray
-) -> tuple[np.ndarray, Filter]:
-    """Rows of innovations and their variances, with a row of parameters between each two edges.
-
-    The filter is returned as the last observation left it.
-    """
+) -> np.ndarray:
+    """Rows of innovations and their variances, under a row of parameters for each piece."""
     kalman = filter_for(model, step)
     result = _piecewise(kalman, data, edges, params, warm_up(model, data))
     if callback := _tape(model, step)[1]:
         callback.reraise()
-    return result, kalman
+    return result
 
 
 def innovations(
@@ -151,7 +149,7 @@ def _constant(
     data, row = present(series), np.array([[params[name] for name in model.parameters]], float)
     if not len(data.values):
         return np.empty((2, 0))
-    return piecewise_innovations(model, series.step, data, np.array([0, len(data.values)]), row)[0]
+    return piecewise_innovations(model, series.step, data, np.array([0, len(data.values)]), row)
 
 
 def loglikelihood(

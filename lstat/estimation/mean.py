@@ -4,7 +4,8 @@ A local linear smoother removes the mean before anything else is fitted. It also
 the process's slow motion, so the rest looks too quick to revert; a short window does the same.
 To first order both add β / 2 · ∂ log f(0) to the contrast's gradient, where β / 2 is the share
 of a degree of freedom that each observation loses: κ to the mean and 1 / size to the rate.
-The penalty β log(ar(1) / ma(1) + β) in the contrast cancels that.
+A penalty in the manner of restricted likelihood cancels that. In place of log f(0) it has the
+mean of log f over the frequencies below about β, which stays finite at a unit root.
 """
 
 from dataclasses import dataclass
@@ -15,9 +16,20 @@ import numpy as np
 from lstat.compiled import compiled, inner
 from lstat.estimation.kernels import Kernel, Pieces, height
 from lstat.estimation.windows import Observations, summed
+from lstat.lanes import Lanes, log, spread
+from lstat.models.sampled import System, filter_gain
 
 _BINS_PER_HALF_WIDTH = 8
 _MOST_LOST = 0.5
+
+
+@inner(forceinline=True)
+def bias_penalty(system: System, V: Lanes, lost: float) -> Lanes:
+    """-β / 2 · log f, averaged near frequency zero by Poisson's kernel."""
+    if not lost:
+        return spread(0.0)
+    gain = filter_gain(system, 1 / (1 + lost))
+    return lost / 2 * log(gain * gain / V)
 
 
 @inner(forceinline=True)
@@ -78,9 +90,9 @@ def _smooth(bins: _Bins, kernel: Pieces, half_width: float) -> None:
         s2 += 1e-3 * s0
         level, tilt = s2 / (s0 * s2 - s1 * s1), -s1 / (s0 * s2 - s1 * s1)
         bins.levels[b] = bins.means[b] + level * t0 + tilt * t1
-        spread = level * level * q0 + 2 * level * tilt * q1 + tilt * tilt * q2
+        scatter = level * level * q0 + 2 * level * tilt * q1 + tilt * tilt * q2
         one_sided = kernel.left >= 0 or kernel.right <= 0
-        bins.lost[b] = abs((1 if one_sided else 2) * level * own - spread)
+        bins.lost[b] = abs((1 if one_sided else 2) * level * own - scatter)
 
 
 @compiled

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstat.compiled import by_type, compiled, inner
+from lstat.estimation.mean import bias_penalty
 from lstat.estimation.sources import Custom, Grid, Pairs, Uneven, open_window, weighted_sums
 from lstat.estimation.space import Box
 from lstat.estimation.windows import Windows
 from lstat.lanes import WIDTH, Lanes, clip, exp, lane, load, log, spread, store, zeros
-from lstat.models.algebra import apply, dot
+from lstat.models.algebra import output_variance
 from lstat.models.sampled import (
     empty_system,
-    level_gain,
     realise,
     sample,
     stationary_covariance,
@@ -29,25 +29,17 @@ class Problem(NamedTuple):
 
 @inner(forceinline=True)
 def profile(
-    box: Box, window: Any, sums: tuple[Lanes, Lanes], V: Lanes, gain: Lanes, variance: Lanes
+    box: Box, window: Any, sums: tuple[Lanes, Lanes], variance: Lanes
 ) -> tuple[Lanes, Lanes]:
     """The Gaussian contrast, less a constant, and the variance that goes with it.
 
-    Unless it is searched for, the variance is the best one within its bounds. ``window.lost``
-    adds a penalty in the manner of restricted likelihood; mean.py explains it.
+    Unless it is searched for, the variance is the best one within its bounds.
     """
     squares, logs = sums
     kept = 1 - window.lost / 2
     if not box.searches_variance:
         variance = clip(squares / kept, box.variance_low, box.variance_high)
-    value = log(variance / window.power) + logs + squares / variance
-    if window.lost:
-        value += (
-            window.lost
-            / 2
-            * log((gain + window.lost) * (gain + window.lost) * window.power / (variance * V))
-        )
-    return value, variance
+    return kept * log(variance / window.power) + logs + squares / variance, variance
 
 
 @inner
@@ -55,22 +47,17 @@ def _gaussian(source: Any, problem: Problem) -> tuple[Lanes, Lanes]:
     box, window = problem.box, problem.window
     system = empty_system(box.order)
     realise(box.tape, problem.registers, system)
-    V, gain, variance = spread(1.0), spread(1.0), spread(box.variance_low)
-    if window.step != 1:
-        V, gain = sample(system, window.step), level_gain(system)
-    unit_V = sample(system, 1.0)
-    if window.step == 1:
-        V, gain = unit_V, level_gain(system)
+    V, variance = sample(system, window.step), spread(box.variance_low)
+    penalty = bias_penalty(system, V, window.lost)
     if box.searches_variance:
         # The coordinate is the log of the model's variance of Y over the window's.
-        covariance, cross = zeros(system.B, system.B), zeros(system.B, 1)
+        covariance = zeros(system.B, system.B)
         stationary_covariance(system, covariance)
-        apply(covariance, system.B, cross)
         share = exp(load(problem.registers, len(box.lower) - 1))
-        variance = share * window.power / dot(system.B, cross)
+        variance = share * window.power / output_variance(system.B, covariance)
         variance = clip(variance, box.variance_low, box.variance_high)
-    sums = weighted_sums(source, window, system, unit_V, variance)
-    return profile(box, window, sums, V, gain, variance)
+    squares, logs = weighted_sums(source, window, system, V, variance)
+    return profile(box, window, (squares, logs + penalty), variance)
 
 
 @inner

@@ -12,7 +12,7 @@ from lstat.estimation.sources import Custom, Grid, Pairs, Uneven, extend_lags, p
 from lstat.estimation.space import Box, Space
 from lstat.estimation.whittle import MAX_LAGS, inverse_autocovariance
 from lstat.lanes import WIDTH, load, log, spread, store
-from lstat.models.sampled import empty_system, level_gain, memory, realise, sample
+from lstat.models.sampled import empty_system, memory, realise, sample
 
 _LONGEST_FILTER = 2**14
 _NEIGHBOURHOOD = 2.3  # in spacings: it spans the knight's move along a slanting valley
@@ -23,10 +23,10 @@ class Filters(NamedTuple):
 
     inverse: np.ndarray
     lags: np.ndarray
-    constants: np.ndarray  # V, log V and the level gain
+    constants: np.ndarray  # V and log V
 
 
-NO_FILTERS = Filters(np.empty((0, 0, WIDTH)), np.empty(0, np.int64), np.empty((0, 3, WIDTH)))
+NO_FILTERS = Filters(np.empty((0, 0, WIDTH)), np.empty(0, np.int64), np.empty((0, 2, WIDTH)))
 
 
 @lru_cache(maxsize=8)
@@ -35,7 +35,7 @@ def candidate_filters(space: Space) -> Filters:
     filters = Filters(
         np.zeros((batches, MAX_LAGS, WIDTH)),
         np.empty(batches, np.int64),
-        np.empty((batches, 3, WIDTH)),
+        np.empty((batches, 2, WIDTH)),
     )
     registers = np.empty((len(space.tape.code), WIDTH))
     _tabulate(space.box, registers, np.empty((_LONGEST_FILTER, WIDTH)), filters)
@@ -61,7 +61,6 @@ def _tabulate(box: Box, registers: np.ndarray, scratch: np.ndarray, filters: Fil
             store(filters.inverse[batch], h, load(scratch, h))
         store(filters.constants[batch], 0, V)
         store(filters.constants[batch], 1, log(V) + memory(system.transition)[1])
-        store(filters.constants[batch], 2, level_gain(system))
 
 
 @inner
@@ -91,8 +90,8 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
             load(constants, 0),
             paired_with_lags(grid, window, filters.inverse[batch], lags),
         )
-        sums = squares / V, load(constants, 1)
-        value, _ = profile(problem.box, window, sums, V, load(constants, 2), spread(1.0))
+        sums = squares / V, load(constants, 1) * (1 - window.lost / 2)
+        value, _ = profile(problem.box, window, sums, spread(1.0))
         store(out[0], batch * WIDTH, value)
 
 

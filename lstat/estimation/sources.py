@@ -24,7 +24,7 @@ from lstat.estimation.filters import (
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
 from lstat.estimation.windows import Windows, fill_weights, inner_product, summed
 from lstat.lanes import Lanes, absolute, largest, load, log, spread, zeros
-from lstat.models.algebra import apply, dot
+from lstat.models.algebra import apply, output_variance
 from lstat.models.sampled import System, memory
 
 WHITTLE, TRUNCATED, FULL, EXACT = range(4)
@@ -159,9 +159,8 @@ def _likelihood_sums(grid: Grid, window: Any, system: System, V: Lanes) -> tuple
     state, squares, logs, done = zeros(B, 1), spread(0.0), memory(system.transition)[1], 0
     if grid.contrast == EXACT:
         # The Kalman filter, until it has settled into the steady-state recursion.
-        belief, cross = stationary_belief(system), zeros(B, 1)
-        apply(belief.covariance, B, cross)
-        tolerance = 1e-11 + 1e-15 * dot(B, cross) / V
+        belief = stationary_belief(system)
+        tolerance = 1e-11 + 1e-15 * output_variance(B, belief.covariance) / V
         settled = 0
         for done in range(window.terms + 1):
             innovation, variance = observe(B, belief, values[first + done], 0.0)

@@ -19,6 +19,7 @@ from lstat.inference.smoothing import misfits
 _PRICE = 2.8
 _PRICE_OF_MEAN = 5.0
 _RUNGS_PER_DOUBLING = 4
+_LINEAR_ERROR = 0.2  # the relative error of a pilot that can be linearised around
 _CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
 
 
@@ -77,8 +78,10 @@ def choose_bandwidth(design: Design) -> Choice:
         half_width, used_mean, used_pilot = _best(candidates, values), mean_width, pilot
         if influence.data.mean:
             mean_width = _best(*criterion(influence.mean, kernel, design, _PRICE_OF_MEAN))
-        vagueness = min((_relative_error(influence) / 0.25) ** 2, 4.0)
-        pilot = min(half_width, max(usual, pilot * vagueness))
+        pilot = min(half_width, usual)
+        if design.model.order > 1:  # where one Newton step is far from exact
+            vagueness = min((_relative_error(influence) / _LINEAR_ERROR) ** 2, 4.0)
+            pilot = min(max(pilot, used_pilot * vagueness), design.span)
         ratios = np.abs(np.log([pilot / used_pilot, mean_width / used_mean]))
         if ratios.max() < math.log(_CLOSE_ENOUGH):
             break
@@ -86,10 +89,10 @@ def choose_bandwidth(design: Design) -> Choice:
 
 
 def _relative_error(influence: Influence) -> float:
-    """The typical relative standard error of the pilot's vaguest parameter."""
+    """The upper quartile of the relative standard error of the pilot's vaguest parameter."""
     tracks, cells = influence.parameters, influence.runs.first_cell[:-1]
     share = tracks.widths[cells] / min(1.7 * influence.half_width, influence.data.design.span)
     sizes = influence.runs.nudges.T[: len(tracks.values)]
     with np.errstate(all="ignore"):
         errors = np.sort(np.sqrt(tracks.typical[:, cells] * share) / sizes, axis=1)
-    return float(np.nan_to_num(errors[:, len(cells) // 2].max(), nan=math.inf))
+    return float(np.nan_to_num(errors[:, 3 * len(cells) // 4].max(), nan=math.inf))

@@ -1,5 +1,6 @@
 """A fitted curve: estimates at any positions, local constant or linear, with their status."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -26,20 +27,27 @@ _VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to
 class Curve:
     """A design at a given half-width in steps or, for None, at the automatic one."""
 
-    def __init__(self, design: Design, half_width: float | None) -> None:
+    def __init__(
+        self, design: Design, half_width: float | None, mean_half_width: float | None = None
+    ) -> None:
         self.design, self.options, kernel = design, design.options, design.options.kernel
         self.choice: Choice | None = None
         if half_width is None:
             self.choice = choose_bandwidth(design)
             half_width, self.mean_half_width = self.choice[:2]
         else:
-            self.mean_half_width = half_width
+            self.mean_half_width = mean_half_width or half_width
         self.half_width = half_width
         if self.choice and kernel is two_sided(kernel):
             self.data = self.choice.influence.data
         else:
             self.data = design.centred(kernel, self.mean_half_width, half_width)
         self.local = LocalEstimator(self.data, kernel, half_width)
+
+    @cached_property
+    def automatic(self) -> Choice:
+        """What the automatic bandwidth is, or would have been."""
+        return self.choice or choose_bandwidth(self.design)
 
     @cached_property
     def influence(self) -> Influence:
@@ -100,11 +108,21 @@ class Curve:
 
     @cached_property
     def whole(self) -> tuple[np.ndarray, np.ndarray]:
-        """Positions across the whole series, and estimates there; one that failed is left out."""
-        count = max(2, int(8 * self.design.span / min(self.half_width, self.design.span / 4)))
-        centres = np.linspace(0, self.design.span, min(count, self.design.series.count) + 1)
-        estimates, _ = self.estimate(centres)
-        found = np.isfinite(estimates).all(axis=1)
-        if not found.any():
-            raise ValueError("no window has an estimate: see fit.status, and try a wider bandwidth")
-        return centres[found], estimates[found]
+        """Positions across the whole series, and the estimates there."""
+        return across(self.design, self.half_width, 8, self.estimate)
+
+
+def across(
+    design: Design,
+    half_width: float,
+    density: int,
+    estimate: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Estimates from end to end, ``density`` in a half-width; one that failed is left out."""
+    count = int(density * max(design.span / half_width, 4))
+    centres = np.linspace(0, design.span, min(count, design.series.count) + 1)
+    estimates, _ = estimate(centres)
+    found = np.isfinite(estimates).all(axis=1)
+    if not found.any():
+        raise ValueError("no window has an estimate: see fit.status, and try a wider bandwidth")
+    return centres[found], estimates[found]

@@ -51,7 +51,9 @@ class Influence:
         self.centres, self.widths = ends.mean(axis=0), ends[1] - ends[0] + 1
         self.counts = np.diff(edges).astype(float)
         _, first_cell, self.run_of = np.unique(
-            self.centres // (half_width / 2), return_index=True, return_inverse=True
+            self.centres // (half_width / 2 if half_width < 0.6 * design.span else np.inf),
+            return_index=True,
+            return_inverse=True,
         )
         first_cell = np.append(first_cell, len(self.counts))
         self.anchors = (self.centres[first_cell[:-1]] + self.centres[first_cell[1:] - 1]) / 2

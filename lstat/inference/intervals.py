@@ -50,8 +50,7 @@ class Uncertainty:
 
     def limits(self, signs: np.ndarray, alpha: float, simultaneous: bool) -> np.ndarray:
         """Lower and upper limits. A quantity with a sign keeps it."""
-        if not 0 < alpha < 1:
-            raise ValueError(f"alpha must lie between 0 and 1, such as 0.05 for 95 %; got {alpha}")
+        check_alpha(alpha)
         limits = _around(self.pointwise, signs, NormalDist().inv_cdf(1 - alpha / 2))
         if simultaneous:
             band = self._smoothed(_BAND_NARROWING)
@@ -59,6 +58,11 @@ class Uncertainty:
             limits = np.concatenate([limits, _around(band, signs, np.array(critical)[:, None])])
         limits = np.concatenate([limits, self.estimates[None]])
         return np.array([limits.min(axis=0), limits.max(axis=0)])
+
+
+def check_alpha(alpha: float) -> None:
+    if not 0 < alpha < 1:
+        raise ValueError(f"alpha must lie between 0 and 1, such as 0.05 for 95 %; got {alpha}")
 
 
 def _around(smoothed: Smoothed, signs: np.ndarray, critical: float | np.ndarray) -> np.ndarray:

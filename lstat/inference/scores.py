@@ -14,9 +14,10 @@ from lstat.estimation.contrasts import Contrast
 from lstat.estimation.custom import Terms, contrast_terms
 from lstat.estimation.design import Centred
 from lstat.estimation.innovations import Filter, filter_for, run_filter, warm_up
+from lstat.estimation.mean import bias_penalty
 from lstat.estimation.windows import Observations
-from lstat.lanes import WIDTH, load, log, store
-from lstat.models.sampled import empty_system, level_gain, realise, sample
+from lstat.lanes import WIDTH, load, store
+from lstat.models.sampled import empty_system, realise, sample
 
 _PIECE = 1024  # observations filtered at a time
 _OBSERVATIONS_PER_THREAD = 2**18
@@ -73,10 +74,9 @@ def _nudge(kalman: Filter, runs: Runs, run: int, first: int, step: float, out: n
         store(kalman.registers, k, runs.params[run, k])
     for k in range(first, min(first + WIDTH - 1, len(runs.columns))):
         kalman.registers[runs.columns[k], k - first + 1] += runs.nudges[run, k]
-    system, lost = empty_system(kalman.order), runs.lost[run]
+    system = empty_system(kalman.order)
     realise(kalman.tape, kalman.registers, system)
-    V = sample(system, step)
-    store(out, 0, lost * (log(level_gain(system) + lost) - 0.5 * log(V)) if lost else V * 0.0)
+    store(out, 0, bias_penalty(system, sample(system, step), runs.lost[run]))
 
 
 @compiled

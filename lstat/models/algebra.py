@@ -21,6 +21,13 @@ def apply(matrix: Block, x: Block, out: Block) -> None:
         out[i] = value
 
 
+@inner(forceinline=True)
+def output_variance(B: Block, covariance: Block) -> Lanes:
+    cross = zeros(B, 1)
+    apply(covariance, B, cross)
+    return dot(B, cross)
+
+
 @inner
 def multiply(left: Block, right: Block, out: Block) -> None:
     for i in range(len(out)):

@@ -4,7 +4,7 @@ Everything is for eight parameter values at once, with Var L(1) = 1 and time cou
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -206,9 +206,9 @@ def sample(system: System, step: float) -> Lanes:
 
 
 @inner(forceinline=True)
-def level_gain(system: Any) -> Lanes:
-    """ar(1) / ma(1): the share of a constant level that stays in the innovations."""
-    ar, ma = spread(1.0), spread(1.0)
-    for k in range(len(system.ar)):
-        ar, ma = ar + system.ar[k], ma + system.ma[k]
-    return ar / ma
+def filter_gain(system: System, z: float) -> Lanes:
+    """ar(z) / ma(z), in powers of the backshift z: the filter from observations to innovations."""
+    ar, ma = spread(0.0), spread(0.0)
+    for k in range(len(system.ar) - 1, -1, -1):
+        ar, ma = (ar + system.ar[k]) * z, (ma + system.ma[k]) * z
+    return (1.0 + ar) / (1.0 + ma)
