@@ -1,11 +1,11 @@
 """Simulation against a compiled Euler loop with 1,000 steps an observation."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numba
 import numpy as np
+from timing import cpu_seconds
 
 import lstat
 from lstat.models.curves import as_curve
@@ -44,17 +44,6 @@ def euler(rates, outputs, inputs, nig, rng):
     return path
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The best of a few runs after a warm-up, over all threads."""
-    work()
-    costs = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        costs.append(time.process_time() - start)
-    return min(costs)
-
-
 def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, float]]:
     curves = CURVES[model]
     values = {name: as_curve(curve)(TIMES[:PEER_STEPS]) for name, curve in curves.items()}
@@ -78,7 +67,7 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
     yield f"{work} of {PATHS} paths", PEER, peer, cpu_seconds(many_paths) / (PATHS * TIMES.size)
     for scale in (N, 10 * N):
         times = np.arange(1800 * scale + 1) / scale
-        cost = cpu_seconds(partial(one_path, times, scale), 5) / times.size
+        cost = cpu_seconds(partial(one_path, times, scale)) / times.size
         yield f"{work} of one path of {times.size - 1:,}", PEER, peer, cost
 
 

@@ -48,7 +48,7 @@ def march(
     narrowest = widths * resolution / 100  # a jump in a curve is located this closely
     covered, peaks = np.zeros(len(lengths)), np.zeros(len(lengths))
     active = np.arange(len(lengths))
-    for _ in range(MAX_PANELS):
+    for count in range(MAX_PANELS):
         width, before = widths[active], transition[active]
         back = covered[active, None] + width[:, None] * _POSITIONS
         A, _, C = coefficients(ends[active, :, None] - back[:, None, :] / N)
@@ -78,11 +78,20 @@ def march(
         active = active[(left > 1e-14 * lengths[active]) & (size > resolution * 1e-4)]
         if not active.size:
             return
+        if count == 200 and _radians_ahead(A, left) > 4 * MAX_PANELS:
+            break
     raise ValueError(
         f"the step that ends at t = {ends[active[0], 0]:g} needs over {MAX_PANELS:,} panels: the "
         "process or its curves oscillate too often within its memory; use closer times and "
         "start='zero'"
     )
+
+
+def _radians_ahead(A: np.ndarray, left: np.ndarray) -> float:
+    """How far an oscillation still turns before its step is covered or it has died away."""
+    poles = np.linalg.eigvals(A[:, 0, -1])
+    lasting = np.minimum(left[:, None], 20 / np.maximum(-poles.real, 1e-300))
+    return float((lasting * np.abs(poles.imag)).max())
 
 
 def _propagate(scaled: np.ndarray) -> np.ndarray:

@@ -40,8 +40,8 @@ class Process:
                 {name: curve(flat) for name, curve in self.curves.items()}
             )
             C = C * np.sqrt(variance / self.noise_variance)[:, None]
-        if not np.isfinite(A.sum() + B.sum() + C.sum()):
-            where = np.argmin(np.isfinite(A.sum((1, 2)) + B.sum(1) + C.sum(1)))
+        if not all(np.isfinite(matrix).all() for matrix in (A, B, C)):
+            where = np.isfinite(np.c_[A.reshape(-1, p * p), B, C]).all(1).argmin()
             cause = "variance is negative" if variance[where] < 0 else "matrices are not finite"
             raise ValueError(f"the model's {cause} at t = {flat[where]:g}; change the curves there")
         if p > 1:

@@ -53,6 +53,17 @@ def gaussian(
     return Steps(transition, output, np.full(groups, p), np.ones(groups * p), weights)
 
 
+def repeated(step: Steps) -> Steps:
+    """One exact Gaussian step of a stable model, doubled in length until its start is forgotten."""
+    transition, root = step.transition[0, 0], step.weights[:, 0]
+    for _ in range(80):
+        root = np.asarray(np.linalg.qr(np.concatenate([root, root @ transition.T]), mode="r"))
+        transition = transition @ transition
+        if np.abs(transition).max() < 1e-10:
+            break
+    return step._replace(transition=transition[None, None], weights=root[:, None])
+
+
 def quadrature(
     coefficients: Coefficients, ends: np.ndarray, lengths: np.ndarray, N: float, tolerance: float
 ) -> Steps:

@@ -154,6 +154,10 @@ class Simulator:
         def frozen(t: np.ndarray) -> tuple[np.ndarray, ...]:
             return tuple(np.broadcast_to(matrix, t.shape + matrix.shape) for matrix in (A, B, C))
 
+        speed = np.abs(A).sum(1).max()
+        if type(self.noise) is Gaussian and speed < 1e8 * decay:  # doubling amplifies rounding
+            step = rule(frozen, first[:, None], np.array([1 / speed]))
+            return single_step(schemes.repeated(step))
         return single_step(rule(frozen, first[:, None], np.array([100 / decay])))
 
 

@@ -157,6 +157,14 @@ def test_stiff_rates_in_any_unit_of_time(unit):
         assert len(steps[-1][2]) < 150
 
 
+def test_a_barely_damped_oscillator_starts_exactly_or_is_refused():
+    params = {"a1": 1e-6, "a2": 1, "variance": 1}
+    start = all_steps(Simulator("carma(2,0)", params, [0, 1]))[:1]
+    assert implied_integrals(start)[0] == pytest.approx(0.5e6, rel=1e-6)
+    with pytest.raises(ValueError, match="start='zero'"):
+        Simulator("carma(2,0)", params, [0, 1], noise="nig")
+
+
 def test_short_steps_keep_the_fine_structure_of_a_smooth_process():
     model, params = NAMED_CASES["repeated (3,0)"]
     (exact,), (quadrature,) = (
