@@ -1,8 +1,8 @@
 """The noise L that drove a fitted series: its increments, and its law.
 
 A one-step prediction error of an invertible model is a weighted sum ∫ k dL of recent noise, and
-as the step shrinks these errors add up to L itself. At any step, the error's cumulant of order n
-is that of L(1) times ∫ kⁿ, which the fit of the law allows for.
+as the step shrinks these errors add up to L itself. The weights k follow from the fitted model, and
+both the increments and the law allow for them, so neither needs a short step.
 """
 
 import math
@@ -13,31 +13,85 @@ import pandas as pd
 from scipy.linalg import expm
 
 from lstat.estimation.innovations import innovations
-from lstat.inference.noise_laws import rank_laws
+from lstat.inference.noise_laws import Sums, rank_laws
 from lstat.models.family import StateSpace
+from lstat.series.timeseries import TimeSeries
 
 if TYPE_CHECKING:
     from lstat.results import Fit
 
 FEWEST_INCREMENTS = 50
-_PLACES = 9  # along the curve, at which the weights k are worked out
+_STRETCHES = 8  # of the series, in each of which k is taken as constant
 _LAGS = 100
+_NODES, _SHARES = np.polynomial.legendre.leggauss(12)
 
 
-class _Shocks(NamedTuple):
-    values: np.ndarray  # standardised, and of the sign of dL
-    times: np.ndarray
-    durations: np.ndarray
-    # How long an increment of L with the shock's kurtosis is, and how much skewness that leaves.
-    effective_durations: np.ndarray
-    skew_kept: float
+class _Weights(NamedTuple):
+    """The function k at the quadrature's nodes, scaled so that ∫ k² = 1."""
+
+    k: np.ndarray  # a row a node; a column for the latest step, the one before it, and so on
+    spans: np.ndarray
+
+    @property
+    def by_step(self) -> np.ndarray:
+        return self.spans @ self.k
+
+
+def _normalised(k: np.ndarray, step: float) -> _Weights:
+    spans = _SHARES * step / 2
+    return _Weights(k / math.sqrt(np.sum(spans @ k**2)), spans)
+
+
+def _exponential(rate: float, step: float) -> _Weights:
+    return _normalised(np.exp(-rate * step * (_NODES[:, None] + 1) / 2), step)
+
+
+class _Shocks:
+    """The standardised prediction errors that follow a full history, and their weights."""
+
+    def __init__(self, fit: "Fit") -> None:
+        series, model = fit.series, fit.model
+        _require_recoverable(series, model)
+        present, self.on_grid = ~np.isnan(series.values), np.zeros(len(series))
+        self.on_grid[present] = fit.innovations.to_numpy()
+        usable = np.convolve(present, np.ones(model.order + 1))[: len(series)] > model.order
+        usable &= np.isfinite(self.on_grid)
+        self.on_grid[~usable], self.rows = 0.0, np.flatnonzero(usable)
+        if not self.rows.size:
+            raise ValueError(f"recovering the noise needs {model.order + 1} observations in a row")
+        self.times = series.times_of(self.rows)
+        self.durations = self.times - series.times_of(self.rows - 1)
+
+        self.stretches = np.array_split(self.rows, min(_STRETCHES, self.rows.size))
+        middles = series.times_of(np.array([rows[rows.size // 2] for rows in self.stretches]))
+        self.weights = [
+            _weights(model, dict(zip(model.parameters, values, strict=True)), series.step)
+            for values in zip(*fit.local_parameters(middles).values(), strict=True)
+        ]
+        signs = [np.sign(each.by_step.sum()) for each in self.weights]
+        self.signs = np.repeat(signs, [rows.size for rows in self.stretches])
 
 
 def increments(fit: "Fit") -> pd.Series:
-    """Estimates of L(t) - L(previous time), labelled with t. None is given just after a gap."""
-    shocks = _shocks(fit)
-    values = shocks.values * np.sqrt(_variance(fit, shocks.times) * shocks.durations)
-    return pd.Series(values, fit.series.clock.to_labels(shocks.times), name="increment")
+    """The best linear estimates of L(t) - L(previous time) from the whole series, labelled with t.
+
+    The first p observations, and the first p after a gap, have none.
+    """
+    shocks = _Shocks(fit)
+    if fit.model.order == 1:  # k is exponential over one step, whatever its length
+        rate = _rate(fit, shocks.times)
+        weight = shocks.signs * np.sqrt(2 * np.tanh(rate * shocks.durations / 2) / rate)
+        values = weight * shocks.on_grid[shocks.rows]
+    else:  # later prediction errors also tell of this step's noise
+        padded = np.r_[shocks.on_grid, np.zeros(_LAGS)]
+        values = np.concatenate(
+            [
+                np.correlate(padded[rows[0] : rows[-1] + _LAGS], each.by_step)[rows - rows[0]]
+                for rows, each in zip(shocks.stretches, shocks.weights, strict=True)
+            ]
+        )
+    index = fit.series.clock.to_labels(shocks.times).rename("time")
+    return pd.Series(values * np.sqrt(_variance(fit, shocks.times)), index, name="increment")
 
 
 def laws(fit: "Fit") -> pd.DataFrame:
@@ -46,14 +100,25 @@ def laws(fit: "Fit") -> pd.DataFrame:
     ``criterion`` is Schwarz's, less the best one's. The moments are those of L(1) at the median
     fitted variance, and ``law`` can be given to ``lstat.simulate`` as its ``noise``.
     """
-    shocks = _shocks(fit)
-    if shocks.values.size < FEWEST_INCREMENTS or not np.ptp(shocks.values):
+    shocks = _Shocks(fit)
+    values = shocks.on_grid[shocks.rows]
+    if values.size < FEWEST_INCREMENTS or not np.ptp(values):
         raise ValueError(
             f"a noise law needs at least {FEWEST_INCREMENTS} increments that differ, but the fit "
-            f"gives {np.unique(shocks.values).size}; use a longer series"
+            f"gives {np.unique(values).size}; use a longer series"
         )
-    variance = float(np.median(_variance(fit, _spread_over(shocks.times, 1001))))
-    return rank_laws(shocks.values, shocks.effective_durations, variance, shocks.skew_kept)
+    if fit.series.irregular is None:
+        bounds = np.cumsum([rows.size for rows in shocks.stretches])[:-1]
+        pieces = zip(np.split(values, bounds), shocks.weights, strict=True)
+    else:  # an OU process, grouped by the length of the step
+        logs, rate = np.log(shocks.durations), np.median(_rate(fit, shocks.times))
+        classes = ((logs - logs.min()) / (np.ptp(logs) + 0.1) * 2 * _STRETCHES).astype(int)
+        members = [classes == each for each in np.unique(classes)]
+        weights = [_exponential(rate, math.exp(logs[each].mean())) for each in members]
+        pieces = zip([shocks.signs[each] * values[each] for each in members], weights, strict=True)
+    groups = [Sums(part, k.ravel(), spans.repeat(k.shape[1])) for part, (k, spans) in pieces]
+    variance = np.median(_variance(fit, shocks.times[:: 1 + values.size // 1000]))
+    return rank_laws(groups, float(variance))
 
 
 def _variance(fit: "Fit", times: np.ndarray) -> np.ndarray:
@@ -61,12 +126,25 @@ def _variance(fit: "Fit", times: np.ndarray) -> np.ndarray:
     return params["variance"] if fit.model.has_variance else fit.model.matrices(params)[3]
 
 
-def _spread_over(times: np.ndarray, count: int) -> np.ndarray:
-    return times[((np.arange(count) + 0.5) / count * times.size).astype(int)]
+def _rate(fit: "Fit", times: np.ndarray) -> np.ndarray:
+    return np.maximum(-fit.model.matrices(fit.local_parameters(times))[0].ravel(), 1e-100)
 
 
-def _shocks(fit: "Fit") -> _Shocks:
-    series, model = fit.series, fit.model
+def _weights(model: StateSpace, params: dict[str, float], step: float) -> _Weights:
+    """k is the prediction errors that one jump of L causes."""
+    p = model.order
+    entries = np.array(model.entries_per_step(params, step), dtype=float)
+    A, B, C = entries[: p * p].reshape(p, p), entries[p * p : -p], entries[-p:]
+    _require_invertible(model.name, A, B, C)
+    states, transition = expm(A * (_NODES[:, None, None] + 1) / 2) @ C, expm(A)
+    responses = np.zeros((len(_NODES), 2 * _LAGS))  # the filter settles on the leading zeros
+    for lag in range(_LAGS):
+        responses[:, _LAGS + lag], states = states @ B, states @ transition.T
+    k = np.array([innovations(response, model, params, step)[0][_LAGS:] for response in responses])
+    return _normalised(k, step)
+
+
+def _require_recoverable(series: TimeSeries, model: StateSpace) -> None:
     if series.errors is not None and series.errors.any():
         raise ValueError(
             "measurement errors hide the driving noise's increments; "
@@ -77,44 +155,6 @@ def _shocks(fit: "Fit") -> _Shocks:
             f"recovering the noise of {model.name} needs equally spaced times; "
             "model='ou' works at any times"
         )
-    present, values = ~np.isnan(series.values), np.full(len(series), np.nan)
-    values[present] = fit.innovations.to_numpy()
-    # A prediction needs the last p observations.
-    seen = np.convolve(present, np.ones(model.order + 1))[: len(series)]
-    rows = np.flatnonzero((seen > model.order) & np.isfinite(values))
-    if not rows.size:
-        raise ValueError(f"recovering the noise needs {model.order + 1} observations in a row")
-    times = series.times_of(rows)
-    durations = times - series.times_of(rows - 1)
-
-    places = _spread_over(times, _PLACES)
-    curve = fit.local_parameters(places)
-    along = [{name: float(column[k]) for name, column in curve.items()} for k in range(_PLACES)]
-    first, third, fourth = np.array([_weights(model, each, series.step) for each in along]).T
-    signs = np.sign(np.interp(times, places, np.sign(first)))
-    if model.order == 1:  # k is exponential over the step, whatever its length
-        rate = -model.matrices(fit.local_parameters(times))[0].ravel()
-        effective = np.tanh(rate * durations) / rate
-    else:
-        effective = np.interp(times, places, 1 / fourth)
-    kept = float(np.mean(np.sign(first) * third / np.sqrt(fourth)))
-    return _Shocks(signs * values[rows], times, durations, effective, kept)
-
-
-def _weights(model: StateSpace, params: dict[str, float], step: float) -> tuple[float, ...]:
-    """∫ k, ∫ k³ and ∫ k⁴ where ∫ k² = 1, from the prediction errors that one jump causes."""
-    p = model.order
-    entries = np.array(model.entries_per_step(params, step), dtype=float)
-    A, B, C = entries[: p * p].reshape(p, p), entries[p * p : -p], entries[-p:]
-    _require_invertible(model.name, A, B, C)
-    nodes, shares = np.polynomial.legendre.leggauss(12)
-    states, transition = expm(A * (nodes[:, None, None] + 1) / 2) @ C, expm(A)
-    responses = np.zeros((len(nodes), 2 * _LAGS))  # the filter settles on the leading zeros
-    for lag in range(_LAGS):
-        responses[:, _LAGS + lag], states = states @ B, states @ transition.T
-    k = np.array([innovations(response, model, params, step)[0] for response in responses])
-    first, second, third, fourth = (shares @ (k**n).sum(1) * step / 2 for n in (1, 2, 3, 4))
-    return first / math.sqrt(second), third / second**1.5, fourth / second**2
 
 
 def _require_invertible(name: str, A: np.ndarray, B: np.ndarray, C: np.ndarray) -> None:

@@ -1,39 +1,43 @@
-"""Fitting a Lévy law to its increments.
+"""Fitting a Lévy law to weighted sums ∫ k dL of its increments.
 
-Standardised, a NIG or variance gamma increment is r√k (W - 1) + √((1 - r²) W) Z. The clock W has
-mean 1 and variance 1/k, the shape k grows in proportion to the duration, and r in (-1, 1) is the
-asymmetry. The likelihood is that of counts in narrow bins: unlike the variance gamma density it is
-bounded, rounded data cannot mislead it, and its cost does not grow with the series.
+Such a sum has the characteristic function exp ∫ ψ(u k), whatever the weights, and a Fourier
+transform gives its density. Density and data are blurred alike by a narrow normal law. That bounds
+the variance gamma density, keeps rounding from misleading the fit, and makes the cost independent
+of the number of sums.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import fft, ndimage, optimize
 
 from lstat.models.noise import NIG, Gaussian, Noise, VarianceGamma
 
-_BINS, _CLOCK_NODES, _DURATION_GROUPS = 96, 128, 8
-_MOST_ASYMMETRY = 0.995
-
-Clock = Callable[[float], tuple[np.ndarray, np.ndarray]]  # shape -> values of W, their weights
-
-
-def _inverse_gaussian_clock(shape: float) -> tuple[np.ndarray, np.ndarray]:
-    logs = np.linspace(-1, 1, _CLOCK_NODES) * math.log1p(80 / shape + 9 / math.sqrt(shape))
-    weights = np.exp(-logs / 2 - shape * (np.cosh(logs) - 1))
-    return np.exp(logs), weights / weights.sum()
+# In standard deviations of a sum.
+_SPACING, _BLUR, _FARTHEST = 0.05, 0.15, 200.0
+_LEAST_DENSITY = 1e-11  # just above the transform's rounding errors
 
 
-def _gamma_clock(shape: float) -> tuple[np.ndarray, np.ndarray]:
-    reach = 40 / shape + 9 / math.sqrt(shape)
-    logs, width = np.linspace(-min(reach, 16), math.log1p(reach), _CLOCK_NODES, retstep=True)
-    weights = width * np.exp(shape * (logs - np.exp(logs) + math.log(shape)) - math.lgamma(shape))
-    weights[0] += max(0.0, 1 - weights.sum())  # a clock that has all but stood still
-    return np.exp(logs), weights
+class Sums(NamedTuple):
+    """Independent draws of Σ weights·ΔL, for increments ΔL over the given durations."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    durations: np.ndarray
+
+
+class _Family(NamedTuple):
+    """Brownian motion with drift on a random clock, scaled to variance 1 a unit of time.
+
+    The clock has mean 1 and variance 1 / shape. The drift is r √shape for an asymmetry r in
+    (-1, 1), and the Brownian variance is 1 - r².
+    """
+
+    clock: Callable[[np.ndarray], np.ndarray]  # its cumulant function, for shape 1
+    law: Callable[[float, float, float], Noise]  # from variance, asymmetry and shape
 
 
 def _nig(variance: float, asymmetry: float, shape: float) -> Noise:
@@ -47,35 +51,25 @@ def _variance_gamma(variance: float, asymmetry: float, shape: float) -> Noise:
     return VarianceGamma(sigma, 1 / shape, asymmetry * math.sqrt(shape * variance))
 
 
-class _Family(NamedTuple):
-    clock: Clock
-    law: Callable[[float, float, float], Noise]
-
-
+_GAUSSIAN = _Family(lambda s: s, lambda variance, *_: Gaussian(variance))
 _FAMILIES = {
-    "nig": _Family(_inverse_gaussian_clock, _nig),
-    "variance_gamma": _Family(_gamma_clock, _variance_gamma),
+    "nig": _Family(lambda s: 1 - np.sqrt(1 - 2 * s), _nig),
+    "variance_gamma": _Family(lambda s: -np.log(1 - s), _variance_gamma),
 }
 
 
-def rank_laws(
-    shocks: np.ndarray, durations: np.ndarray, variance: float = 1.0, skew_kept: float = 1.0
-) -> pd.DataFrame:
+def rank_laws(groups: Sequence[Sums], variance: float = 1.0) -> pd.DataFrame:
     """Gaussian, NIG and variance gamma laws for L(1), best first by Schwarz's criterion.
 
-    ``shocks`` are increments over ``durations``, each divided by √(``variance`` · duration).
-    ``skew_kept`` is the share of an increment's skewness that a shock shows.
+    Each group's weights must have Σ weight²·duration = 1, and its values be divided by √variance.
     """
-    shocks = shocks - shocks.mean()
-    bins, spread = _Bins(shocks, durations), float(shocks.std())
-    penalty, rows = math.log(shocks.size), {}
-    still = np.ones(1), np.ones(1)
-    misfit = bins.misfit(lambda shape: still, spread, 0.0, 1.0)
-    rows["gaussian"] = _row(2 * misfit + penalty, Gaussian(variance * spread**2))
+    sample = _Sample(groups)
+    penalty, spread = math.log(sample.size), sample.spread
+    misfit = sample.misfit(_GAUSSIAN, 1.0, 0.0, 1.0)
+    rows = {"gaussian": _row(2 * misfit + penalty, Gaussian(variance * spread**2))}
     for name, family in _FAMILIES.items():
-        misfit, scale, asymmetry, shape = bins.best(family.clock, spread)
-        asymmetry, shape = _unblurred(family, asymmetry, shape, skew_kept)
-        law = family.law(variance * scale**2, asymmetry, shape)
+        misfit, scale, asymmetry, shape = sample.best(family)
+        law = family.law(variance * (spread * scale) ** 2, asymmetry, shape)
         rows[name] = _row(2 * misfit + 3 * penalty, law)
     table = pd.DataFrame.from_dict(rows, orient="index").sort_values("criterion")
     return table.assign(criterion=table["criterion"] - table["criterion"].min())
@@ -87,62 +81,57 @@ def _row(criterion: float, law: Noise) -> dict[str, object]:
     return {"criterion": criterion, "variance": second, **shape, "law": law}
 
 
-class _Bins:
-    """Counts of the shocks by size, for each group of similar durations."""
+class _Sample:
+    """Each group's blurred histogram, on a circle long enough for its tails not to meet."""
 
-    def __init__(self, shocks: np.ndarray, durations: np.ndarray) -> None:
-        centre = 0.3 * shocks.std()  # bins are even within this and widen outside
-        reach = np.arcsinh(np.array([shocks.min(), shocks.max()]) / centre)
-        inner = centre * np.sinh(np.linspace(*reach, _BINS + 1))[1:-1]
-        self.edges = np.r_[-np.inf, inner, np.inf]
-        logs = np.log(durations)
-        width = max(0.4, np.ptp(logs) / _DURATION_GROUPS)
-        groups = np.minimum((logs - logs.min()) / width, _DURATION_GROUPS - 1).astype(int)
-        cells = groups * _BINS + np.searchsorted(inner, shocks)
-        counts = np.bincount(cells, minlength=_DURATION_GROUPS * _BINS).reshape(-1, _BINS)
-        used = counts.any(1)
-        self.counts = counts[used]
-        self.durations = np.exp(np.bincount(groups, logs, len(used))[used] / self.counts.sum(1))
-        self.typical = math.exp(logs.mean())
+    def __init__(self, groups: Sequence[Sums]) -> None:
+        values = np.concatenate([group.values for group in groups])
+        self.size, self.spread, mean = values.size, float(values.std()), values.mean()
+        reach = min(np.abs(values - mean).max() / self.spread, _FARTHEST)
+        self.points = fft.next_fast_len(int((3 * reach + 10) / _SPACING), real=True)
+        self.frequencies = 2 * np.pi * fft.rfftfreq(self.points, _SPACING)[:, None]
+        self.groups = []
+        for group in groups:
+            standardised = np.clip((group.values - mean) / self.spread, -reach, reach)
+            cells = np.rint(standardised / _SPACING).astype(int) % self.points
+            counts = np.bincount(cells, minlength=self.points).astype(float)
+            blurred = ndimage.gaussian_filter1d(counts, _BLUR / _SPACING, mode="wrap", truncate=5)
+            self.groups.append((blurred, *_condensed(group.weights, group.durations)))
+        self.typical = float(np.median([np.sum(spans * k**4) for _, k, spans in self.groups]))
 
-    def misfit(self, clock: Clock, scale: float, asymmetry: float, shape: float) -> float:
-        """Minus the log-likelihood, for the shape of one unit of time."""
+    def misfit(self, family: _Family, scale: float, asymmetry: float, shape: float) -> float:
+        """Minus the log-likelihood."""
+        blur = (_BLUR**2 + _SPACING**2 / 12) * self.frequencies[:, 0] ** 2 / 2
         total = 0.0
-        for counts, k in zip(self.counts, shape * self.durations, strict=True):
-            times, weights = clock(k)
-            shifted = self.edges[:, None] / scale - asymmetry * math.sqrt(k) * (times - 1)
-            z = shifted / np.sqrt((1 - asymmetry**2) * times)
-            # The distribution function less 1 above the centre keeps both tails accurate.
-            above = z > 0
-            tails = special.ndtr(-np.abs(z)) * np.where(above, -1, 1)
-            chances = (np.diff(tails, axis=0) + np.diff(above, axis=0)) @ weights
-            total -= counts @ np.log(chances + 1e-300)
+        for counts, weights, durations in self.groups:
+            u = self.frequencies * weights * (scale / math.sqrt(shape))
+            drift = 1j * asymmetry * u
+            exponent = (family.clock(drift - (1 - asymmetry**2) * u**2 / 2) - drift) * shape
+            transform = np.exp((exponent * durations).sum(1) - blur).conj()
+            total -= counts @ np.log(fft.irfft(transform, self.points) + _LEAST_DENSITY)
         return total
 
-    def best(self, clock: Clock, spread: float) -> tuple[float, float, float, float]:
+    def best(self, family: _Family) -> tuple[float, float, float, float]:
         """The least misfit, with its scale, asymmetry and shape."""
 
         def unpack(x: np.ndarray) -> tuple[float, float, float]:
-            return spread * math.exp(x[0]), float(x[1]), math.exp(x[2]) / self.typical
+            return math.exp(x[0]), float(x[1]), math.exp(x[2]) * self.typical
 
         def mean_misfit(x: np.ndarray) -> float:
-            return float(self.misfit(clock, *unpack(x)) / self.counts.sum())
+            return self.misfit(family, *unpack(x)) / self.size
 
         start = min((np.array([0, 0, k]) for k in (-2.0, 0.0, 2.0)), key=mean_misfit)
-        box = [(-3, 3), (-_MOST_ASYMMETRY, _MOST_ASYMMETRY), (-6, 7)]
-        found = optimize.minimize(mean_misfit, start, method="L-BFGS-B", bounds=box)
-        return found.fun * self.counts.sum(), *unpack(found.x)
+        box = [(-3, 1), (-0.995, 0.995), (-6, 7)]
+        found = optimize.minimize(
+            mean_misfit, start, method="L-BFGS-B", bounds=box, options={"eps": 1e-5}
+        )
+        return found.fun * self.size, *unpack(found.x)
 
 
-def _unblurred(family: _Family, asymmetry: float, shape: float, kept: float) -> tuple[float, float]:
-    """The asymmetry and shape that give the same kurtosis, and the skewness over ``kept``."""
-
-    def lean(r: float) -> float:  # the same for every shape
-        law = family.law(1.0, r, 1.0)
-        return law.cumulant(3) / math.sqrt(law.cumulant(4))
-
-    most = lean(_MOST_ASYMMETRY)
-    wanted = np.clip(lean(asymmetry) / kept, -most, most)
-    restored = optimize.brentq(lambda r: lean(r) - wanted, -0.999, 0.999)
-    old, new = (family.law(1.0, r, 1.0).cumulant(4) for r in (asymmetry, restored))
-    return restored, shape * new / old
+def _condensed(weights: np.ndarray, durations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merge similar weights, keeping the sum's second and third cumulants."""
+    classes = (np.floor(weights / np.abs(weights).max() * 5.999) + 6).astype(int)
+    second, third = (np.bincount(classes, durations * weights**n) for n in (2, 3))
+    kept = second > 1e-9
+    merged = third[kept] / second[kept]
+    return merged, second[kept] / merged**2

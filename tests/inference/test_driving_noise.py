@@ -5,7 +5,7 @@ from oracles.processes import euler_path
 from scipy import stats
 
 import lstat
-from lstat.inference.noise_laws import rank_laws
+from lstat.inference.noise_laws import Sums, rank_laws
 from lstat.models.noise import NIG, Gaussian, VarianceGamma
 
 LAWS = {
@@ -25,18 +25,21 @@ def assert_recovered(table, name, accuracy):
 
 
 @pytest.mark.parametrize("name", LAWS)
-@pytest.mark.parametrize("uneven", [False, True])
-def test_the_law_of_exact_increments_is_found(name, uneven):
-    rng = np.random.default_rng(0)
-    durations = rng.uniform(0.1, 2, 50_000) if uneven else np.full(50_000, 0.3)
-    shocks = LAWS[name].increments(rng, durations) / np.sqrt(durations)
-    assert_recovered(rank_laws(shocks, durations), name, 0.05)
+@pytest.mark.parametrize("weights", [[1.0], [1.0, 0.5, -0.3]])
+def test_the_law_of_weighted_sums_is_found(name, weights):
+    durations = np.full(len(weights), 0.3)
+    weights = weights / np.sqrt(np.square(weights) @ durations)
+    draws = LAWS[name].increments(np.random.default_rng(0), np.tile(durations, 100_000))
+    sums = Sums(draws.reshape(100_000, -1) @ weights, weights, durations)
+    assert_recovered(rank_laws([sums]), name, 0.05)
 
 
-def test_the_binned_fit_is_close_to_scipys_maximum_likelihood():
+def test_the_blurred_fit_is_close_to_scipys_maximum_likelihood():
     sample = stats.norminvgauss(2, 0.8).rvs(3000, random_state=0)
     variance, skewness, kurtosis = stats.norminvgauss(*stats.norminvgauss.fit(sample)).stats("vsk")
-    found = rank_laws(sample, np.ones(3000)).loc["nig", ["variance", "skewness", "excess_kurtosis"]]
+    found = rank_laws([Sums(sample, np.ones(1), np.ones(1))]).loc[
+        "nig", ["variance", "skewness", "excess_kurtosis"]
+    ]
     assert found.tolist() == pytest.approx([variance, skewness, kurtosis], rel=0.03)
 
 
@@ -53,9 +56,10 @@ def test_the_law_is_recovered_from_a_coarsely_sampled_series(model, curves, step
 
 
 @pytest.mark.parametrize(
-    ("case", "least"), [("ou", 0.995), ("two_rate", 0.98), ("real (2,0)", 0.8)]
+    ("case", "least"), [("ou", 0.995), ("two_rate", 0.98), ("real (2,0)", 0.75)]
 )
 def test_increments_follow_the_noise_that_drove_the_series(case, least):
+    # Samples of a smooth process leave part of each increment unknown: (2,0) allows about 0.8.
     model, params = NAMED_CASES[case]
     A, B, C, _ = (part[0] for part in model.matrices(params))
     times = 0.2 * np.arange(3001)
@@ -66,7 +70,7 @@ def test_increments_follow_the_noise_that_drove_the_series(case, least):
     found, true = fit.noise_increments(), fine.sum(1)[model.order - 1 :]
     np.testing.assert_allclose(found.index, times[model.order :])
     assert np.corrcoef(found, true)[0, 1] > least
-    assert found.std() == pytest.approx(true.std(), rel=0.1)
+    assert np.polyfit(found, true, 1)[0] == pytest.approx(1, abs=0.1)
 
 
 def test_irregular_times_and_gaps():
