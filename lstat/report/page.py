@@ -30,7 +30,8 @@ figcaption b { color: #1c2430 }
 img { max-width: 100%; height: auto }
 .scroll { overflow-x: auto }
 table { border-collapse: collapse; font-size: .84rem; font-variant-numeric: tabular-nums }
-th, td { padding: .16rem .55rem; text-align: right; white-space: nowrap }
+th, td { padding: .16rem .55rem; text-align: right }
+th { white-space: nowrap }
 thead tr:last-child th { border-bottom: 1px solid #667085 }
 thead tr + tr:last-child:has(th:last-child:empty) th { text-align: left }
 thead th[colspan] { text-align: center; border-bottom: 1px solid #d9dee7 }

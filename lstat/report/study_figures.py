@@ -1,6 +1,5 @@
 """The figures of a study's report."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -44,7 +43,8 @@ def _default_specs(summary: pd.DataFrame) -> Iterator[Spec]:
         sizes = sorted(set(rows["N"]))
         shown = rows[keys].drop_duplicates().to_dict("records")
         room -= len(shown)
-        spec = {"name": f"curves-{count}", "kind": "curves", "title": scenario, "rows": shown}
+        spec = {"name": f"curves-{count}", "kind": "curves", "rows": shown}
+        spec["title"] = f"Estimates in scenario {scenario}"
         yield spec | {"N": sorted({sizes[0], sizes[len(sizes) // 2], sizes[-1]}), "points": []}
     if len(known) and known["replications"].min() >= 10:
         largest = known[known["N"] == known["N"].max()].head(MOST_PANELS // 2)
@@ -60,8 +60,8 @@ def _curves(results: "Results", spec: Spec) -> Drawing:
         for N, axis in zip(sizes, line, strict=True):
             series = row["scenario"], N, row["estimator"]
             curve = results.pointwise(*series).sel(parameter=row["parameter"])
-            paths = results.estimates(*series, slice(_REALISATIONS))["estimate"]
-            t, paths = curve["time"].values, paths.sel(parameter=row["parameter"]).values
+            found = results.estimates(*series, slice(_REALISATIONS))["estimate"]
+            t, paths = curve["time"].values, found.sel(parameter=row["parameter"]).values
             dots = {"marker": "o"} if t.size == 1 else {}
             thin = axis.plot(t, paths.T, color=BLUE, alpha=0.4, linewidth=0.6, **dots)
             thin[0].set_label("single paths")
@@ -143,12 +143,12 @@ def convergence(results: "Results") -> Iterator[Drawing]:
     for axis, ((scenario, parameter), rows) in zip(axes, groups, strict=False):
         lines = dict(list(rows.groupby("estimator", sort=False)))
         for place, (estimator, line) in enumerate(lines.items()):
-            apart = np.exp((place - (len(lines) - 1) / 2) * 0.015 * np.ptp(np.log(rows["N"])))
+            apart = np.exp((place - (len(lines) - 1) / 2) * 0.008 * np.ptp(np.log(rows["N"])))
             spread = 2 * line["mise_se"].fillna(0).clip(upper=0.45 * line["mise"])
             axis.errorbar(line["N"] * apart, line["mise"], spread, **looks[estimator])
             if "predicted_mise" in line and line["predicted_mise"].notna().any():
                 theory = {"color": INK, "linewidth": 0.8, "marker": "_", "label": "Theorem 4.7"}
-                axis.plot(line["N"], line["predicted_mise"], "--", **theory)
+                axis.plot(line["N"] * apart, line["predicted_mise"], "--", **theory)
         if "predicted_mise" not in rows or rows["predicted_mise"].isna().all():
             _draw_rate(axis, results, next(iter(lines.values())))
         _logarithmic(axis, sorted(set(rows["N"])))
@@ -198,8 +198,8 @@ def coverage(results: "Results") -> Iterator[Drawing]:
 
 
 def _wrapped(count: int, columns: int | None = None, height: float = 2.3) -> tuple[Figure, Any]:
-    columns = columns or (4 if count % 4 == 0 and count % 3 else min(count, 3))
-    size = min(4.5, 9.3 / columns) if columns < 5 else 2.3, height if count > 2 else 3.2
+    columns = columns or (2 if count == 4 else min(count, 3))
+    size = (3.1, height) if columns > 2 else (4.3, 2.9)
     figure, axes = panels(-(-count // columns), columns, size=size)
     for spare in axes.ravel()[count:]:
         spare.remove()
@@ -233,7 +233,7 @@ def _thin_ticks(axis: Any) -> None:
 
 
 def _legend(figure: Figure) -> None:
-    entries = {}
+    entries: dict[str, Any] = {}
     for axis in figure.axes:
         handles, labels = axis.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
@@ -242,8 +242,8 @@ def _legend(figure: Figure) -> None:
 
 
 def _title(*parts: str) -> str:
-    lines = textwrap.wrap(", ".join(parts), 40, max_lines=2, placeholder=" …")
-    return plain("\n".join(lines))
+    short = [part if len(part) <= 34 else f"{part[:22]}…{part[-11:]}" for part in parts]
+    return plain((", " if len(", ".join(short)) <= 38 else "\n").join(short))
 
 
 def _left_out(count: int) -> str:
