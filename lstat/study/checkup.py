@@ -21,7 +21,7 @@ from lstat.study.store import Inventory
 _PATIENCE = 120
 _LIBRARY = "from mpi4py import rc; rc(initialize=False); from mpi4py import MPI; "
 _LIBRARY += "print(MPI.Get_library_version().strip(chr(0)).splitlines()[0])"
-_SIZE = "from mpi4py import MPI; print('size', MPI.COMM_WORLD.allreduce(1))"
+_SIZE = "from mpi4py import MPI; print(f'size {MPI.COMM_WORLD.allreduce(1)}')"
 
 
 def examine(

@@ -140,10 +140,13 @@ class Driver:
                 shlex.quote(sys.executable) if rule == "report" else self._site.launch(job.ranks)
             )
             script = [str(self._scripts / f"{rule}.py"), str(run.folder / "plan.json"), job.batch]
-            failed = shlex.quote(str(run.file(job.batch, rule, "failed")))
+            started, passed, failed = (
+                shlex.quote(str(mark)) for mark in run.marks(job.batch, rule)
+            )
             return (
-                f"rm -f {failed}; {self._site.preamble()}{start} {shlex.join(script)} </dev/null"
-                f" || {{ touch {failed}; exit 1; }}"
+                f"rm -f {passed} {failed}; : > {started}; "
+                f"if ({self._site.preamble()}{start} {shlex.join(script)}) < /dev/null; "
+                f"then mv {started} {passed}; else mv {started} {failed}; exit 1; fi"
             )
 
         return text

@@ -60,6 +60,8 @@ def _number_or_text(bandwidth: str) -> float | str:
     try:
         return float(bandwidth)
     except ValueError:
+        if bandwidth.lower() != "auto":  # a slip would spoil every series; this clock has all units
+            calendars.TradingClock(pd.Timestamp(0), "trading day").duration(bandwidth)
         return bandwidth
 
 

@@ -41,7 +41,7 @@ class Rank:
         if self.number == 0 and now - self._printed > _PRINT_SECONDS:
             self._printed, share = now, f"{100 * fraction:.0f} %"
             with suppress(OSError):  # the driver and its terminal may be gone
-                self.plan.run.file(self.job.batch, self.job.rule, "progress").write_text(share)
+                self.plan.run.file(self.job.batch, self.job.rule, "started").write_text(share)
                 os.write(1, f"{self.job.rule} {self.job.batch}: {share}\n".encode())
 
 
@@ -79,9 +79,8 @@ def main(rule: str, stage: Callable[[Rank], None]) -> None:
         try:
             cause = " ".join("".join(traceback.format_exception_only(error)).split())
             with suppress(OSError):
-                plan.run.file(batch, rule, "failed").write_text(f"rank {world.rank}: {cause}")
+                plan.run.file(batch, rule, "started").write_text(f"rank {world.rank}: {cause}")
             traceback.print_exc()
             sys.stderr.flush()
         finally:
             world.Abort(1)
-    plan.run.file(batch, rule, "progress").unlink(missing_ok=True)

@@ -43,8 +43,14 @@ class Run:
         return Run(self.results, self.number + 1)
 
     def file(self, batch: str, rule: str, kind: str) -> Path:
-        """A job's ``log``, or its ``done``, ``failed`` or ``progress`` mark."""
         return self.folder / f"{batch}.{rule}.{kind}"
+
+    def marks(self, batch: str, rule: str) -> list[Path]:
+        """A job's mark is renamed from the first to one of the others. It holds the job's news.
+
+        Snakemake's own files cannot serve: it resets them for a whole group if one member fails.
+        """
+        return [self.file(batch, rule, kind) for kind in ("started", "passed", "failed")]
 
     def live_driver(self) -> str | None:
         """Who is driving this run, if anyone still is."""

@@ -80,7 +80,7 @@ class Site(Section):
         variables = {f"{library}_NUM_THREADS": "1" for library in threads} | _KEEP_FREED_MEMORY
         exports = [f"{name}={value}" for name, value in (variables | self.environment).items()]
         # Module systems read unset variables, which Snakemake's strict shell forbids.
-        load = f"set +u; module load {shlex.join(self.modules)}; " if self.modules else ""
+        load = f"set +u; module load {shlex.join(self.modules)} || exit; " if self.modules else ""
         return f"{load}export {shlex.join(exports)}; "
 
     def launch(self, ranks: int) -> str:

@@ -61,14 +61,11 @@ class Share:
         self._pieces = rank.plan.shares[rank.job.batch][rank.number]
 
     def file(self, stage: str) -> Path:
-        folder, scratch = self._plan.folder, self._plan.site["scratch"]
-        if (
-            stage != "estimate"
-            and not self._plan.config["keep_paths"]
-            and os.environ.get(scratch or "")
-        ):
-            folder = Path(os.environ[scratch]) / f"lstat-{self._rank.job.batch}"
-        return folder / FOLDERS[stage] / f"{key_of(list(self._contents(stage)))}.h5"
+        name = f"{key_of(list(self._contents(stage)))}.h5"
+        scratch = os.environ.get(self._plan.site["scratch"] or "")
+        if scratch and stage != "estimate" and not self._plan.config["keep_paths"]:
+            return Path(scratch) / f"lstat-{self._rank.job.batch}-{name}"
+        return self._plan.folder / FOLDERS[stage] / name
 
     def write(self, stage: str, make: Make) -> None:
         if not any(self._contents(stage)) or self._is_made(stage):

@@ -58,10 +58,9 @@ def _submissions(plan: Plan) -> dict[str, SlurmJob]:
 
 
 def _state(plan: Plan, job: Job, submission: SlurmJob | None, live: bool) -> JobState:
-    done, failed, log, progress = (
-        plan.run.file(job.batch, job.rule, kind) for kind in ("done", "failed", "log", "progress")
-    )
-    if done.exists():
+    started, passed, failed = plan.run.marks(job.batch, job.rule)
+    log = plan.run.file(job.batch, job.rule, "log")
+    if passed.exists():
         return JobState(job, "done")
     if submission and submission.state == "PENDING":
         return JobState(job, "queued", f"SLURM job {submission.id}")
@@ -69,12 +68,12 @@ def _state(plan: Plan, job: Job, submission: SlurmJob | None, live: bool) -> Job
         cause = f"SLURM job {submission.id} {_VERDICTS[submission.state]}"
         return JobState(job, "failed", cause, log if log.exists() else None)
     if failed.exists():
-        return JobState(job, "failed", _text(failed) or _telling_line(log), log)
-    if submission.active if submission else live and log.exists():
-        return JobState(job, "running", _text(progress), log)
-    if log.exists():
-        cause = _telling_line(log) if _text(log) else "its run was stopped"
-        return JobState(job, "failed", cause, log)
+        news = _text(failed)  # a rank's exception, or else only how far it had come
+        return JobState(job, "failed", news if news.startswith("rank") else _cause_in(log), log)
+    if submission.active if submission else live and started.exists():
+        return JobState(job, "running", _text(started), log)
+    if started.exists():
+        return JobState(job, "failed", "its run was stopped", log)
     if submission and submission.state == "FAILED":
         cause = f"SLURM job {submission.id} failed before the stage; see .snakemake/slurm_logs"
         return JobState(job, "failed", cause)
@@ -88,6 +87,8 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _telling_line(log: Path) -> str:
+def _cause_in(log: Path) -> str:
     lines = [line.strip("=-* \t") for line in _text(log).splitlines()]
-    return next((line for line in reversed(lines) if _TELLING.search(line)), "a rank was killed")
+    lines = [line for line in lines if line and not line.startswith(("rank ", "lstat: compiling"))]
+    telling = [line for line in lines if _TELLING.search(line)]
+    return next(iter(telling[-1:] + lines), "a rank was killed, or the disk is full")

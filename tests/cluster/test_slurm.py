@@ -43,6 +43,7 @@ def own_profile(folder, site):
     return "--profile", "own"
 
 
+@pytest.mark.slow
 def test_bwunicluster3_runs_a_study_as_one_job_with_open_mpi(tmp_path, login, reference):
     write_study(tmp_path, {"ranks": 2, "results": "two words"})
     command(tmp_path, "run", "tiny.yaml", *BW3, through=login)
@@ -60,6 +61,7 @@ def test_a_job_spans_two_nodes(tmp_path, login, reference):
     assert_same_results(tmp_path / "results" / "tiny", reference)
 
 
+@pytest.mark.slow
 def test_a_mismatched_launcher_fails_at_once_and_names_the_fix(tmp_path, login):
     write_study(tmp_path, {"ranks": 2})
     wrong = *profiles("slurm", "sandbox/two-nodes"), *own_profile(tmp_path, "launcher: srun")

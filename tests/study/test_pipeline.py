@@ -1,6 +1,7 @@
 """The pipeline as users run it: real Snakemake, MPI and HDF5."""
 
 import os
+import shutil
 import subprocess
 
 import numpy as np
@@ -89,7 +90,9 @@ def test_a_finished_study_is_left_alone(tmp_path, finished):
 @pytest.mark.parametrize("profile", ["slurm", "bwunicluster3", "bwunicluster2"])
 def test_a_dry_run_needs_no_slurm_and_writes_no_results(tmp_path, profile, monkeypatch):
     write_study(tmp_path)
-    monkeypatch.setenv("PATH", str(BIN))
+    for program in ("bash", "which"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    monkeypatch.setenv("PATH", str(tmp_path))
     text = command(tmp_path, "run", "tiny.yaml", "-n", "--profile", f"cluster/{profile}")
     assert all(f"rule {rule}:" in text for rule in ("simulate", "sample", "estimate", "aggregate"))
     assert not (tmp_path / "results").exists()
