@@ -6,6 +6,8 @@ which returns an exit status or None. Only the chosen one is imported. One that 
 """
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -28,6 +30,9 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one subcommand. Bad input ends in a message and status 1, not in a traceback."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None:  # the libraries' many objects live to the end: searching them is wasted time
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     overview = _overview()
     if not words:
         overview.print_help()

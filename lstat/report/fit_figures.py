@@ -135,7 +135,7 @@ def _frame(axes: Any, curve: pd.DataFrame, also: Any = (), logarithmic: bool = F
     """Limits that show every estimate and most of the band, but not its wildest ends."""
     band = curve[["lower", "upper"]].to_numpy().ravel()
     band = band[np.isfinite(band) & (band != 0)]
-    ends = np.quantile(band, [0.03, 0.97]) if band.size else []
+    ends: Any = np.quantile(band, [0.03, 0.97]) if band.size else []
     values = np.concatenate([curve["estimate"], ends, also])
     values = values[np.isfinite(values) & ((values > 0) | (not logarithmic))]
     if not values.size:

@@ -84,7 +84,7 @@ def _diagnostics(page: Page, fit: Fit) -> None:
         fit.whiteness_test(),
         "Tests of whiteness.",
         "A small p-value for the innovations calls for a higher order, such as carma(2,1), or the "
-        "removal of a cycle. One for the squares means that volatility moves faster than the window.",
+        "removal of a cycle. One for the squares means that volatility outpaces the window.",
     )
 
 
@@ -93,5 +93,5 @@ def _spectrum(page: Page, fit: Fit) -> None:
     page.figure(
         draw(fit, "spectrum"),
         "The fitted spectrum against the localized periodogram, averaged over frequency bands.",
-        "A horizontal stripe in the lower panel is a cycle; a vertical one is a burst of volatility.",
+        "Below, a horizontal stripe is a cycle and a vertical one is a burst of volatility.",
     )

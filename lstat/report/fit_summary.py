@@ -130,6 +130,7 @@ def _facts(fit: Fit) -> dict[str, str]:
     if series.errors is not None:
         data += ", with measurement errors"
     spacing = "a step of" if series.irregular is None else "irregular, with a median step of"
+    step = _natural(clock, series.step) or clock.spell(series.step)
     model = "Ornstein-Uhlenbeck" if fit.model.name == "ou" else fit.model.name
     settings = [
         f"{model} by {_METHODS.get(options.method_name, options.method_name)}",
@@ -142,7 +143,7 @@ def _facts(fit: Fit) -> dict[str, str]:
     counts = fit.status.value_counts()
     return ({"Source": series.source} if series.source else {}) | {
         "Data": data,
-        "Clock": f"{clock.describe()}; {spacing} {_natural(clock, series.step) or clock.spell(series.step)}",
+        "Clock": f"{clock.describe()}; {spacing} {step}",
         "Model": ", ".join(settings),
         "Bandwidth": f"±{_length(clock, fit.bandwidth)}, {options.kernel.name} kernel{of_mean}",
         "Windows": ", ".join(f"{count:,} {status}" for status, count in counts.items()),

@@ -15,6 +15,11 @@ DATE_ORDERS = ("dmy", "mdy", "ymd")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _DATE_AND_CLOCK = r"^(?P<date>.*?)(?:(?:^|[t_, ]+)(?P<clock>\d{1,2}:\d\d.*))?$"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun|mo|di|mi|do|fr|sa|so)[a-z]*\.?,? ")
+_RESPELLINGS = (
+    (r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+    (r"^(\d{8})[t ]?(\d\d):?(\d\d)(z?)$", r"\1 \2:\3\4"),
+    (r" - \d.*", ""),  # an interval stands for its start
+)
 _NO_DATE = (np.nan, np.nan, np.nan)
 
 
@@ -62,6 +67,18 @@ def from_digits(numbers: np.ndarray) -> np.ndarray | None:
     return add_seconds(days, 3600 * hour + 60 * minute + second)
 
 
+def from_short_digits(numbers: np.ndarray) -> np.ndarray | None:
+    """Dates written as YYMMDD or YYYY.MM, if there are enough of them to rule out chance."""
+    if len(numbers) < 20:
+        return None
+    if (numbers % 1).any():
+        month = np.round(numbers % 1 * 100, 6)
+        days = from_parts(numbers // 1, month, np.ones_like(month))
+    else:
+        days = from_parts(full_years(numbers // 1e4), numbers // 100 % 100, numbers % 100)
+    return None if np.isnat(days).any() else days
+
+
 def from_text(cells: Column, order: str | None) -> pd.DatetimeIndex:
     """The dates of a column of text, NaT where a cell is empty."""
     zulu = str(cells[0].as_py()).endswith(("Z", "+00:00"))
@@ -70,8 +87,9 @@ def from_text(cells: Column, order: str | None) -> pd.DatetimeIndex:
     except pa.ArrowInvalid:
         pass
     lower = pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null("")))
-    if re.match(r"\d{8}t\d{4}", lower[0].as_py()):
-        lower = pc.replace_substring_regex(lower, r"t(\d\d)(\d\d)(\d\d)", r"t\1:\2:\3")
+    for pattern, plain in _RESPELLINGS:
+        if re.search(pattern, lower[0].as_py()):
+            lower = pc.replace_substring_regex(lower, pattern, plain)
     halves = pc.extract_regex(lower, "(?s)" + _DATE_AND_CLOCK)
     # Each distinct date and each distinct time of day is read once.
     dates, rows = _distinct(pc.struct_field(halves, "date"))
@@ -95,6 +113,7 @@ def time_of_day(cells: Column) -> tuple[np.ndarray, np.ndarray]:
     """Seconds since midnight, and the offsets from UTC in seconds where they are given."""
     clocks, rows = _distinct(cells)
     clocks = pc.utf8_lower(pc.utf8_trim_whitespace(clocks))
+    clocks = pc.replace_substring_regex(clocks, r"^(\d\d?)\.(\d\d)\.(\d\d)$", r"\1:\2:\3")
     parts = pc.extract_regex(pc.if_else(pc.equal(clocks, ""), "0:00", clocks), f"^{CLOCK}$")
 
     def number(text: pa.Array) -> np.ndarray:

@@ -250,7 +250,9 @@ class _Text:
         width = self.layout.width
         if self.separator == " " and row and kind(row[0]) == "word":
             return [row[0], *[""] * (width - 1)]  # a line of prose
-        unclear = self.separator == " " and len(row) > 1
+        if self.separator == " " and len(row) > width and kind(row[width - 1]) != "word":
+            row = row[:width] + [cell for cell in row[width:] if kind(cell) != "word"]  # a remark
+        unclear = self.separator == " " and len(row) not in (0, 1, width)
         if unclear or any(cell.strip() for cell in row[width:]):
             raise ValueError(
                 f"Line {number} has {len(row)} cells where the others have {width}: "

@@ -307,6 +307,6 @@ def _in_zone(times: Any, zone: str) -> pd.DatetimeIndex:
 
 
 def _describe_source(table: Table, roles: Roles) -> str:
-    file = [Path(table.path).name] if table.path else []
     columns = ", ".join(table.label(i) for i in roles.values())
-    return ", ".join([*file, f"time from {columns}" if roles else "rows as equal steps"])
+    time = f"time from {columns}" if roles else "rows as equal steps"
+    return f"{Path(table.path).name}, {time}" if table.path else ""

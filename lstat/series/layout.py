@@ -11,7 +11,7 @@ Row = list[str]
 _VALUES = ("number", "date", "clock")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,4}[/%°$€].{0,4}|(?i:units?|usd|eur|gbp|deg\w?|[kcm]?m|[km]?g|s|[kmg]wh?|hpa"
-    r"|y+-m+-d+.*|d+.m+.y+.*|-)"
+    r"|y+-m+-d+.*|d+.m+.y+.*|-|yr|mo|dy|hr|mn)"
 )
 
 
@@ -139,4 +139,5 @@ def _likeness_to_names(row: Row) -> tuple[bool, int]:
     words = {cell for cell in row if cell and kind(cell) not in _VALUES}
     words = {cell for cell in words if not _UNIT.fullmatch(cell)}
     timed = any(names_time(bare_name(cell)) for cell in row if not cell.endswith(":"))
+    timed = timed and "date" not in map(kind, row)  # not a line such as "Release date, 2024-01-17"
     return timed and 2 * len(words) >= sum(map(bool, row)), len(words)

@@ -1,5 +1,6 @@
 """Observations that come out of order or share a time."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -56,25 +57,31 @@ def _take(observations: Observations, rows: Any) -> Observations:
 
 def localise(dates: Any, zone: str) -> Any:
     """Wall-clock times, in the order they were recorded, in a zone; NaT for a skipped hour."""
-    # A time in the doubled hour is summer time until the wall clock has run backwards.
-    wall = dates.to_numpy().view(np.int64)
-    summer = np.concatenate([[True], wall[1:] > np.maximum.accumulate(wall)[:-1]])
+    summer = np.ones(len(dates), dtype=bool)
+    doubled = dates.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
+    latest: dict[Any, Any] = {}
+    for row in np.flatnonzero(doubled & ~dates.isna()):
+        # It is summer time until, that night, the wall clock has run backwards.
+        time = dates[row]
+        summer[row] = time.date() not in latest or time > latest[time.date()]
+        latest[time.date()] = time if summer[row] else time.max
     return dates.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
 
 
 def _undo_clock_change(dates: Any, notes: list[str]) -> Any:
     """Place local times in a zone whose autumn change explains the repeated hour, if one does."""
     repeated = dates[dates.duplicated()]
-    for zone in _ZONES:
-        if not repeated.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").hasnans:
-            continue
-        placed = localise(dates, zone)
-        if not placed.hasnans:
-            notes.append(
-                f"The hour of {repeated[0]:%Y-%m-%d %H:%M} comes twice: the times were read as "
-                f"local time with the daylight saving of {zone}."
-            )
-            return placed
+    # Meters often label an hour by its end.
+    for shift, zone in product(np.array([0, 1], "m8[h]"), _ZONES):
+        starts = repeated - shift
+        if starts.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").hasnans:
+            placed = localise(dates - shift, zone) + shift
+            if not placed.hasnans:
+                notes.append(
+                    f"The hour of {repeated[0]:%Y-%m-%d %H:%M} comes twice: the times were read "
+                    f"as local time with the daylight saving of {zone}."
+                )
+                return placed
     return dates
 
 

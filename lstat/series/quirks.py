@@ -1,5 +1,7 @@
 """Features of a real series that the model does not expect, each with what to do about it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lstat.series.cycles import adjective, find_cycles
@@ -10,7 +12,7 @@ _SPIKE = 10  # in local typical steps
 
 
 def quirks(series: TimeSeries) -> list[str]:
-    """Notes on cycles, coarse rounding, constant stretches and outliers."""
+    """Notes on cycles, possible missing codes, coarse rounding, constant stretches and outliers."""
     notes = [
         f"A {adjective(cycle)} cycle makes up {share:.0%} of the variance and distorts the rate. "
         f"Remove it with --cycle {cycle}, or lstat.read(..., cycle={cycle!r})."
@@ -24,6 +26,11 @@ def quirks(series: TimeSeries) -> list[str]:
     def when(position: int) -> str:
         return series.when(position if rows is None else int(rows[position]))
 
+    for code, count in _possible_codes(series.values):
+        notes.append(
+            f"The value {code:g} comes {count:,} times and stands apart from all others. "
+            f"If it marks a missing value, say so: --missing {code:g}."
+        )
     if series.errors is None and (grain := _coarse_grain(steps)):
         size = float(f"{grain / 12**0.5:.2g}")
         notes.append(
@@ -38,14 +45,24 @@ def quirks(series: TimeSeries) -> list[str]:
             f"{when(last)}. If these are filled in or stuck, mark them as missing."
         )
     if series.irregular is None and (spikes := _spikes(steps)).size:
-        count = (
-            f"{len(spikes):,} isolated outliers, the largest" if len(spikes) > 1 else "An outlier"
-        )
+        place = when(int(spikes[0]))
+        several = f"{len(spikes):,} isolated outliers, the largest at {place},"
         notes.append(
-            f"{count} at {when(int(spikes[0]))}{',' * (len(spikes) > 1)} can make mean reversion look faster nearby. "
-            "The method 'huber' gives outliers less weight."
+            f"{several if len(spikes) > 1 else f'An outlier at {place}'} can make mean reversion "
+            "look faster nearby. The method 'huber' gives outliers less weight."
         )
     return notes
+
+
+def _possible_codes(values: np.ndarray) -> Iterator[tuple[float, int]]:
+    """Repeated extremes that are far from the rest, or the only negative value."""
+    for end in (np.nanmin(values), np.nanmax(values)):
+        if (count := int((values == end).sum())) >= 3:
+            rest = values[np.abs(values - end) > 0]
+            low, high = rest.min(), rest.max()
+            far = max(low - end, end - high) > 0.5 * (high - low)
+            if len(np.unique(rest[:_SAMPLE])) > 20 and (far or (end < 0 <= low and end % 1 == 0)):
+                yield float(end), count
 
 
 def _coarse_grain(steps: np.ndarray) -> float | None:

@@ -12,11 +12,12 @@ _CODES = frozenset(
     for sign in (1, -1)
     if code % 10
 ) | {-9.0, -9.9, -9.99, -9.999, -888.0, -777.0}
+_ROUND_CODES = frozenset({-100.0, -200.0, -1000.0, -10000.0})  # only if they are repeated
 _HUGE = 9.9e19  # fill values of netCDF, Fortran and GRIB start at 1e20
 
 
 def looks_like_code(value: float) -> bool:
-    return value in _CODES or abs(value) >= _HUGE
+    return value in _CODES or value in _ROUND_CODES or abs(value) >= _HUGE
 
 
 def find_sentinels(values: np.ndarray) -> list[float]:
@@ -41,6 +42,8 @@ def _apart(code: float, count: int, low: float, high: float) -> bool:
     distance, spread = max(low - code, code - high), high - low
     if abs(code) >= _HUGE:
         return abs(code) > 1e6 * max(abs(low), abs(high))
+    if code in _ROUND_CODES and count < 3:
+        return False
     if code <= -99 and low >= 0:
         return True
     if abs(code) < 100:

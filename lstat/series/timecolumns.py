@@ -51,15 +51,23 @@ def find_time(table: Table, taken: Sequence[int]) -> Roles:
             return roles | {"clock": clocks[0]}
         if dated and _repeats(table.sample[dated[0]]):
             hours = [i for i in named if i != dated[0] and bare_name(table.names[i]) == "time"]
-            return ({"hour": hours[0]} if hours else {}) | _named_parts(table, free, roles)
+            role = "hour" if hours and kinds[hours[0]] == "number" else "clock"
+            return ({role: hours[0]} if hours else {}) | _named_parts(table, free, roles)
         return roles
     if clocks:
         return {"clock": clocks[0]}
-    if usable := [i for i in named if table.names[i] != "T" or _monotonic(table, i)]:
-        ordered = [i for i in usable if _monotonic(table, i)]
-        return _single(table, (ordered or usable)[0])
+    # "travel time" or "T" is the time only if it runs on; "time" is, even if it needs sorting.
+    ordered = [i for i in named if _monotonic(table, i)]
+    if usable := ordered or [i for i in named if table.names[i] == "t" or _surely_time(table, i)]:
+        return _single(table, usable[0])
     counts = len(table.names) > 1 and 0 in free and _monotonic(table, 0)
     return {"number": 0} if counts else {}
+
+
+def _surely_time(table: Table, column: int) -> bool:
+    return bool(
+        re.search(r"date|datum|stamp|jd$|^(time|zeit|year)$", bare_name(table.names[column]))
+    )
 
 
 def assign_roles(table: Table, columns: list[int]) -> Roles:
@@ -225,12 +233,16 @@ def _from_numbers(numbers: np.ndarray, column: int, table: Table) -> tuple[Any, 
     name = bare_name(table.names[column])
     low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
     says_date = re.search(r"date|datum|fecha|timestamp", name) and "julian" not in name
+    if says_date and (days := dates.from_short_digits(numbers)) is not None:
+        return pd.DatetimeIndex(days), None
     if says_date and low > 3000 and high < 80_000:
         table.notes.append(f"{table.label(column)} was read as a spreadsheet's day numbers.")
         return pd.DatetimeIndex(dates.add_seconds(_EXCEL_EPOCH, np.round(numbers * DAY, 0))), None
-    if says_date or re.search("epoch|unix|^time$", name):
+    if says_date or re.search("epoch|unix|^time$|^$", name):
         for per_second in (1, 1e3, 1e6, 1e9):
-            if (1e9 if name == "time" else 1e8) < low / per_second and high / per_second < 4e9:
+            if (
+                1e9 if name in ("time", "") else 1e8
+            ) < low / per_second and high / per_second < 4e9:
                 table.notes.append(f"{table.label(column)} was read as Unix time.")
                 seconds = np.round(numbers / per_second, 6)
                 return pd.DatetimeIndex(dates.add_seconds(np.datetime64(0, "s"), seconds)), None

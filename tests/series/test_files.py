@@ -72,6 +72,8 @@ RESAVINGS = {
     "month names": lines('"{t:%a, %b %d, %Y}",{v}'),
     "Oracle dates": lines("{t:%d-%b-%y},{v}"),
     "YYYYMMDD": lines("7;{t:%Y%m%d};{v}", "station;MESS_DATUM;level").replace("7;2", "A;2"),
+    "YYMMDD": lines("{t:%y%m%d},{v}"),
+    "a remark": lines("{t:%F} {v}", "date level").rstrip() + " provisional",
     "three columns": lines("{t:%d,%m,%Y},{v}", "Day,Month,Year,level"),
     "three unnamed columns": lines("{t:%Y %m %d} {v}", None),
     "day of year": lines("{t:%Y,%j},{v}", "year,doy,level"),
@@ -99,6 +101,9 @@ LOCAL = HOURS.tz_localize("UTC").tz_convert("Europe/Berlin")
         ("{t:%Y %m %d %H %M} {v}", "#YY MM DD hh mm WSPD\n#yr mo dy hr mn m/s", HOURS),
         ("{t:%Y%m%d%H},{v}", "date,level", HOURS),
         ("{t:%Y%m%dT%H%M%S},{v}", "date,level", HOURS),
+        ("{t:%Y%m%d%H}:00,{v}", "date,level", HOURS),
+        ("{t:%d/%m/%Y;%H.%M.%S};{v}", "Date;Time;level", HOURS),
+        ("{t:%d.%m.%Y %H:%M} - {t:%d.%m.%Y %H}:59,{v}", "interval,level", HOURS),
         ("{t.value},{v}", "timestamp,level", HOURS),
         ("{t:%FT%TZ},{v}", "time,level", HOURS.tz_localize("UTC")),
         ("{t:%FT%T%z},{v}", "time,level", LOCAL),
@@ -109,7 +114,9 @@ def test_times_of_day(read, row, header, hours):
     assert_clean(read(lines(row, header, hours)), hours)
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m", "%YM%m", "%b %Y", "%Y%m", "%d/%m/%Y", "%m/%d/%y"])
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m", "%YM%m", "%b %Y", "%Y%m", "%Y.%m", "%d/%m/%Y", "%m/%d/%y"]
+)
 def test_months(read, spelling):
     months = pd.date_range("1962-01-01", periods=len(DAYS), freq="MS")
     series = read(lines(f"{{t:{spelling}}},{{v}}", days=months))

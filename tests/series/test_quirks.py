@@ -49,6 +49,12 @@ def test_rounding_stretches_and_outliers_are_named():
     assert "outlier at 2020-01-21" in outlier
 
 
+def test_an_unusual_missing_code_is_pointed_out():
+    counts = np.round(np.exp(3 + autoregression(0.9) / 2))
+    counts.iloc[::300] = -1
+    assert any("--missing -1" in note for note in quirks(as_series(counts)))
+
+
 def test_logarithm():
     y = np.exp(autoregression(0.5))
     y.iloc[24] = -3.0

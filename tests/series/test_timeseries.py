@@ -112,6 +112,13 @@ def test_the_doubled_hour_of_local_time(zone, direction):
     assert series.complete and np.array_equal(series.values, y)
 
 
+def test_hours_labelled_by_their_end_in_unsorted_years():
+    starts = pd.date_range("2021-01-01", periods=20_000, freq="h", tz="America/New_York")
+    y = pd.Series(noise(len(starts)), starts.tz_localize(None) + pd.Timedelta("1h"))
+    series = as_series(pd.concat([y[:100], y[10_000:], y[100:10_000]]))
+    assert series.complete and np.array_equal(series.values, y)
+
+
 def test_repeated_times():
     assert as_series([1, 2, 2, 3], times=[0, 1, 1, 2]).values.tolist() == [1, 2, 3]
     merged = as_series([1, 2, 7, 3], times=[0, 1, 1, 2], errors=[1, 1, 2, 1])
