@@ -8,10 +8,11 @@ import numpy as np
 from lstat.estimation.contrasts import Contrast
 from lstat.estimation.design import Design
 from lstat.estimation.options import check_options, is_automatic
+from lstat.inference.bandwidth import HalfWidths
 from lstat.inference.curve import Curve
 from lstat.models.family import StateSpace
 from lstat.results import Fit
-from lstat.series.timeseries import TimeSeries, as_series
+from lstat.series.timeseries import NumericClock, TimeSeries, as_series
 
 __all__ = ["check_options", "fit"]
 
@@ -83,12 +84,15 @@ def fit(
             f"but {series.name} has {series.count}"
         )
     targets = estimation_times(series, at)
-    width = None if is_automatic(bandwidth) else half_width(series, bandwidth)
-    return Fit(Curve(design, width), targets)
+    widths = None if is_automatic(bandwidth) else HalfWidths(*[half_width(series, bandwidth)] * 3)
+    return Fit(Curve(design, widths), targets)
 
 
 def estimation_times(series: TimeSeries, at: Any) -> np.ndarray:
     if at is None:
+        dated = not isinstance(series.clock, NumericClock) and series.irregular is None
+        if dated and len(series) > 100:  # whole dates read better
+            return series.start + series.step * np.linspace(0, len(series) - 1, 101).round()
         return np.linspace(series.start, series.end, 101)
     times = np.ascontiguousarray(series.clock.to_times([at] if np.ndim(at) == 0 else at), float)
     if times.ndim != 1 or not len(times) or not np.isfinite(times[[0, -1]]).all():

@@ -37,8 +37,9 @@ class Fit:
             curve.design.model,
             curve.options,
         )
-        self.bandwidth = curve.half_width * self.series.step
-        self.mean_bandwidth = curve.mean_half_width * self.series.step
+        self.bandwidth, self.variance_bandwidth, self.mean_bandwidth = (
+            width * self.series.step for width in curve.half_widths
+        )
         # Computations run in time order; ``_given`` restores the order asked for.
         self._centres, self._given = curve.design.positions(times), slice(None)
         if not (times[1:] >= times[:-1]).all():
@@ -77,7 +78,13 @@ class Fit:
     def _uncertainty(self) -> Uncertainty:
         influence = self._curve.influence
         estimates = self._ordered.T[influence.free]
-        return Uncertainty(self._curve, influence.parameters, self._centres, estimates)
+        return Uncertainty(
+            self._curve,
+            influence.parameters,
+            self._centres,
+            estimates,
+            self._curve.parameter_widths,
+        )
 
     @cached_property
     def std_err(self) -> pd.DataFrame:
@@ -120,12 +127,11 @@ class Fit:
             "volatility": quantities.volatility,
             "std": quantities.stationary_std,
         }
-        curve, centres, width = self._curve, self._centres, None
+        curve, centres, widths = self._curve, self._centres, self._curve.half_widths
         if quantity == "mean":
             if curve.data.mean is None:
                 return self._table(np.zeros((len(centres), 4)), _DERIVED_COLUMNS)
             tracks, values = curve.influence.mean, curve.data.mean.at(centres)
-            width = curve.mean_half_width
         elif quantity in functions:
             function = partial(functions[quantity], self.model)
             tracks, values = curve.influence.derived(function), function(self._ordered)
@@ -133,13 +139,14 @@ class Fit:
             raise ValueError(
                 f"unknown quantity {quantity!r}: use 'mean' or one of {list(functions)}"
             )
-        uncertainty = Uncertainty(curve, tracks, centres, values[None], width)
+        width = {"mean": widths.mean, "half_life": widths.dynamics}.get(quantity, widths.variance)
+        uncertainty = Uncertainty(curve, tracks, centres, values[None], [width])
         limits = uncertainty.limits(np.array([int(quantity != "mean")]), alpha, simultaneous)
         table = np.column_stack([values, uncertainty.std_err[0], *limits[:, 0]])[self._given]
         undetected = self.codes == NO_MEAN_REVERSION
         if quantity == "half_life":
             table[undetected, 2] = 0.0
-            with np.errstate(divide="ignore"):
+            with np.errstate(divide="ignore", over="ignore"):
                 rate, std_err, lower, upper = table.T
                 table = math.log(2) * np.column_stack(
                     [1 / rate, std_err / rate**2, 1 / upper, 1 / lower]
@@ -156,7 +163,7 @@ class Fit:
     @property
     def bandwidth_criterion(self) -> pd.Series:
         """Mallows's Cp above its minimum, by bandwidth. ``"auto"`` takes the lowest."""
-        candidates, values = self._curve.automatic[2:4]
+        candidates, values = self._curve.automatic[1:3]
         return pd.Series(
             values, pd.Index(candidates * self.series.step, name="bandwidth"), name="criterion"
         )
@@ -165,7 +172,7 @@ class Fit:
         """The estimates at multiples of the bandwidth, keyed by bandwidth."""
         curve = self._curve
         others = {
-            f: Curve(curve.design, curve.half_width * f, curve.mean_half_width)
+            f: Curve(curve.design, curve.half_widths._replace(dynamics=curve.half_width * f))
             for f in factors
             if f != 1
         }
@@ -264,8 +271,11 @@ class Fit:
             )
         check_alpha(alpha)
         means, std_err, freedom = forecast(self._curve, steps)
-        reach = stdtrit(freedom, 1 - alpha / 2) * std_err
         times = self.series.end + self.series.step * np.arange(1, steps + 1)
+        means, reach = (
+            means + self.series.cycles_at(times),
+            stdtrit(freedom, 1 - alpha / 2) * std_err,
+        )
         columns = {
             "mean": means,
             "std_err": std_err,
@@ -317,7 +327,7 @@ class Fit:
         return summarise(self)
 
     def plot(self, kind: str = "curves") -> Any:
-        """A figure of ``"curves"``, ``"bandwidth"``, ``"diagnostics"`` or ``"spectrum"``."""
+        """A figure of "curves", "bands", "bandwidth", "diagnostics" or "spectrum"."""
         from lstat.report.fit_figures import plot
 
         return plot(self, kind)

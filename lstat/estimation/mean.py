@@ -86,8 +86,8 @@ def _smooth(bins: _Bins, kernel: Pieces, half_width: float) -> None:
             w, y = K * (bins.edges[j + 1] - bins.edges[j]), bins.means[j] - bins.means[b]
             s0, s1, s2, t0, t1 = s0 + w, s1 + w * x, s2 + w * x * x, t0 + w * y, t1 + w * x * y
             q0, q1, q2 = q0 + w * K, q1 + w * K * x, q2 + w * K * x * x
-        # A little ridge on the slope keeps a lone cluster of observations from tilting the line.
-        s2 += 1e-3 * s0
+        if s0 * s2 - s1 * s1 <= 1e-9 * s0 * s0:  # a lone bin has no slope
+            s1, s2 = 0.0, 1.0
         level, tilt = s2 / (s0 * s2 - s1 * s1), -s1 / (s0 * s2 - s1 * s1)
         bins.levels[b] = bins.means[b] + level * t0 + tilt * t1
         scatter = level * level * q0 + 2 * level * tilt * q1 + tilt * tilt * q2
@@ -159,7 +159,10 @@ class LocalMean:
     centred: np.ndarray
 
     def at(self, positions: np.ndarray) -> np.ndarray:
-        return np.interp(positions, self.bins.centres, self.bins.levels)
+        x, y = self.bins.centres, self.bins.levels
+        if len(x) > 1:  # the line goes on through the outer half of the first and last bins
+            x, y = (np.r_[2 * z[0] - z[1], z, 2 * z[-1] - z[-2]] for z in (x, y))
+        return np.interp(positions, x, y)
 
     def lost(self, kernel: Kernel, half_width: float, centres: np.ndarray) -> np.ndarray:
         """β for windows in ascending order."""

@@ -58,7 +58,7 @@ def check_options(
     search: str = "newton",
 ) -> Options:
     """Raise the ValueError that ``lstat.fit`` would for these settings, whatever the data."""
-    model, automatic = as_model(model), is_automatic(bandwidth)
+    model, kernel, automatic = as_model(model), as_kernel(kernel), is_automatic(bandwidth)
     if not isinstance(method, Contrast):
         if callable(method):
             raise ValueError("wrap the function as lstat.Contrast(function, memory=...)")
@@ -84,14 +84,16 @@ def check_options(
     return Options(
         model,
         method,
-        as_kernel(kernel),
+        kernel,
         mean,
         checked_fixed,
         checked_bounds,
         lag,
         spacing,
         history,
-        int(automatic) if degree is None else degree,
+        int(automatic and kernel.pieces.left < 0 < kernel.pieces.right)
+        if degree is None
+        else degree,
         _one_of("search", search, ("newton", "evolution")),
     )
 

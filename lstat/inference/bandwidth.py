@@ -12,6 +12,7 @@ import numpy as np
 from lstat.estimation.design import Design
 from lstat.estimation.kernels import KERNELS, Kernel
 from lstat.inference.influence import Influence, Tracks
+from lstat.inference.quantities import slowest_rate
 from lstat.inference.smoothing import misfits
 
 # Too narrow a window costs far more than too wide a one, so a degree of freedom is charged more
@@ -23,11 +24,16 @@ _LINEAR_ERROR = 0.2  # the relative error of a pilot that can be linearised arou
 _CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
 
 
-class Choice(NamedTuple):
-    """Half-widths in steps."""
+class HalfWidths(NamedTuple):
+    """In steps. The mean and the variance often move at another pace than the dynamics."""
 
-    half_width: float
-    mean_half_width: float
+    dynamics: float
+    variance: float
+    mean: float
+
+
+class Choice(NamedTuple):
+    half_widths: HalfWidths
     candidates: np.ndarray
     criterion: np.ndarray
     influence: Influence
@@ -69,30 +75,45 @@ def _best(candidates: np.ndarray, values: np.ndarray) -> float:
 
 
 def choose_bandwidth(design: Design) -> Choice:
-    """Choose for the parameters and for the mean, renewing the pilot until it suits both."""
+    """Choose the three half-widths, renewing the pilot until it suits them."""
     kernel, usual = two_sided(design.options.kernel), pilot_width(design)
+    free = design.options.free
+    apart = design.model.has_variance and "variance" in free and len(free) > 1
     pilot = mean_width = usual
     for _ in range(5):
         influence = Influence(design.centred(kernel, mean_width, pilot), kernel, pilot)
-        candidates, values = criterion(influence.parameters, kernel, design)
+        candidates, values = criterion(
+            influence.parameters.rows(slice(len(free) - apart)), kernel, design
+        )
         half_width, used_mean, used_pilot = _best(candidates, values), mean_width, pilot
         if influence.data.mean:
             mean_width = _best(*criterion(influence.mean, kernel, design, _PRICE_OF_MEAN))
-        pilot = min(half_width, usual)
-        if design.model.order > 1:  # where one Newton step is far from exact
-            vagueness = min((_relative_error(influence) / _LINEAR_ERROR) ** 2, 4.0)
-            pilot = min(max(pilot, used_pilot * vagueness), design.span)
+        vagueness = min((_relative_error(influence) / _LINEAR_ERROR) ** 2, 9.0)
+        pilot = min(max(min(half_width, usual), used_pilot * vagueness), design.span)
         ratios = np.abs(np.log([pilot / used_pilot, mean_width / used_mean]))
         if ratios.max() < math.log(_CLOSE_ENOUGH):
             break
-    return Choice(half_width, used_mean, candidates, values, influence)
+    variance_width = half_width
+    if apart:
+        own = _best(*criterion(influence.parameters.rows(slice(-1, None)), kernel, design))
+        variance_width = own if own * _CLOSE_ENOUGH < half_width else half_width
+    return Choice(HalfWidths(half_width, variance_width, used_mean), candidates, values, influence)
 
 
 def _relative_error(influence: Influence) -> float:
     """The upper quartile of the relative standard error of the pilot's vaguest parameter."""
-    tracks, cells = influence.parameters, influence.runs.first_cell[:-1]
-    share = tracks.widths[cells] / min(1.7 * influence.half_width, influence.data.design.span)
+    design, tracks, cells = (
+        influence.data.design,
+        influence.parameters,
+        influence.runs.first_cell[:-1],
+    )
+    share = tracks.widths[cells] / min(1.7 * influence.half_width, design.span)
     sizes = influence.runs.nudges.T[: len(tracks.values)]
     with np.errstate(all="ignore"):
-        errors = np.sort(np.sqrt(tracks.typical[:, cells] * share) / sizes, axis=1)
-    return float(np.nan_to_num(errors[:, 3 * len(cells) // 4].max(), nan=math.inf))
+        errors = np.sqrt(tracks.typical[:, cells] * share) / sizes
+    if design.model.order == 1:  # linear in a slow rate, however vague
+        errors = errors[:1] * np.minimum(
+            slowest_rate(design.model, influence.pilot) * design.series.step, 1
+        )
+    errors = np.sort(errors[:, np.isfinite(errors).all(axis=0)], axis=1)
+    return float(errors[:, 3 * errors.shape[1] // 4].max()) if errors.size else math.inf

@@ -9,12 +9,13 @@ from lstat.estimation.design import Design
 from lstat.estimation.local import LocalEstimator
 from lstat.estimation.status import (
     AT_A_BOUND,
+    CONSTANT_WINDOW,
     NO_MEAN_REVERSION,
     NOT_CONVERGED,
     NOT_IDENTIFIED,
     OK,
 )
-from lstat.inference.bandwidth import Choice, choose_bandwidth, pilot_width, two_sided
+from lstat.inference.bandwidth import Choice, HalfWidths, choose_bandwidth, pilot_width, two_sided
 from lstat.inference.influence import Influence
 from lstat.inference.quantities import slowest_rate
 from lstat.inference.smoothing import smooth
@@ -25,24 +26,29 @@ _VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to
 
 
 class Curve:
-    """A design at a given half-width in steps or, for None, at the automatic one."""
+    """A design at given half-widths or, for None, at the automatic ones."""
 
-    def __init__(
-        self, design: Design, half_width: float | None, mean_half_width: float | None = None
-    ) -> None:
+    def __init__(self, design: Design, half_widths: HalfWidths | None) -> None:
         self.design, self.options, kernel = design, design.options, design.options.kernel
-        self.choice: Choice | None = None
-        if half_width is None:
-            self.choice = choose_bandwidth(design)
-            half_width, self.mean_half_width = self.choice[:2]
-        else:
-            self.mean_half_width = mean_half_width or half_width
-        self.half_width = half_width
+        self.choice = None if half_widths else choose_bandwidth(design)
+        self.half_widths = half_widths or self.automatic.half_widths
+        self.half_width = self.half_widths.dynamics
         if self.choice and kernel is two_sided(kernel):
             self.data = self.choice.influence.data
         else:
-            self.data = design.centred(kernel, self.mean_half_width, half_width)
-        self.local = LocalEstimator(self.data, kernel, half_width)
+            self.data = design.centred(kernel, self.half_widths.mean, self.half_width)
+        self.local = LocalEstimator(self.data, kernel, self.half_width)
+
+    @cached_property
+    def parameter_widths(self) -> np.ndarray:
+        """The half-width of each free parameter."""
+        widths = self.half_widths
+        return np.array(
+            [
+                widths.variance if name == "variance" else widths.dynamics
+                for name in self.options.free
+            ]
+        )
 
     @cached_property
     def automatic(self) -> Choice:
@@ -59,14 +65,30 @@ class Curve:
     def estimate(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Parameters and the search's status codes at ascending positions."""
         estimates, codes = self.local(centres)
+        if self.half_widths.variance != self.half_width:
+            self._narrow_variance(centres, estimates, codes)
         if self.options.degree:
             self._make_linear(centres, estimates, codes)
         return estimates, codes
 
+    def _narrow_variance(
+        self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray
+    ) -> None:
+        """Estimate the variance again, in its own windows."""
+        kernel, width = self.options.kernel, self.half_widths.variance
+        level = smooth(self.influence.parameters.rows(slice(-1, None)), kernel, [width], 0, centres)
+        found = (level.values[0] > 0) & np.isfinite(estimates[:, -1])
+        limits = dict(self.options.bounds).get("variance", (0, np.inf))
+        estimates[found, -1] = level.values[0, found].clip(*limits)
+        still = LocalEstimator(self.data, kernel, width).windows(centres).codes == CONSTANT_WINDOW
+        estimates[still], codes[still] = np.nan, CONSTANT_WINDOW
+
     def _make_linear(self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray) -> None:
         """Move each local constant estimate to the local linear one, as far as that is safe."""
         model, free = self.design.model, self.influence.free
-        line = smooth(self.influence.parameters, self.options.kernel, self.half_width, 1, centres)
+        line = smooth(
+            self.influence.parameters, self.options.kernel, self.parameter_widths, 1, centres
+        )
         constant, names = estimates[:, free], self.options.free
         signs = np.array([model.sign(name) for name in names])
         limits = np.array(
@@ -74,7 +96,10 @@ class Curve:
         )
         sizes = np.where(signs, np.abs(constant), np.diff(limits).T / 4)
         with np.errstate(all="ignore"):
-            trust = 1 / (1 + (line.std_err.T / sizes / _VAGUE).max(axis=1, keepdims=True) ** 4)
+            vagueness = line.std_err.T / sizes / _VAGUE
+            if model.order > 1:  # the parameters lean on each other, so all move or none
+                vagueness = vagueness.max(axis=1, keepdims=True)
+            trust = 1 / (1 + vagueness**4)
             shift = np.nan_to_num(trust * (line.values.T - constant))
             # Past a halving, a signed parameter only approaches zero.
             ratio = 1 + shift / constant

@@ -37,12 +37,15 @@ def forecast(curve: Curve, steps: int) -> tuple[np.ndarray, np.ndarray, float]:
     means, variances = _predictions(curve, params, 0.0, steps)
     # A local constant fit at the end has half a window, and a line a quarter of that.
     length = (
-        min(curve.half_width, design.span) / 2 / kernel.roughness / (1 + 3 * curve.options.degree)
+        min(curve.half_widths.variance, design.span)
+        / 2
+        / kernel.roughness
+        / (1 + 3 * curve.options.degree)
     )
     freedom = max(length * design.series.count / design.span / design.spacing, 4.0)
     variances *= 1 + len(design.model.dynamics) / freedom
     if curve.data.mean:
-        error = smooth(influence.mean, kernel, curve.mean_half_width, 1, end).std_err[0, 0]
+        error = smooth(influence.mean, kernel, [curve.half_widths.mean], 1, end).std_err[0, 0]
         # Near a unit root the mean is unknown but also matters little.
         error = min(error, np.ptp(curve.data.present.values)) if error > 0 else 0.0
         variances += (_predictions(curve, params, error, steps)[0] - means) ** 2

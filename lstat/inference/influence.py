@@ -32,7 +32,7 @@ class Tracks(NamedTuple):
     weights: np.ndarray  # the number of observations, less where the pilot is lost on a plateau
     typical: np.ndarray  # the variances, averaged over the pilot's window
 
-    def rows(self, which: slice | list[int]) -> "Tracks":
+    def rows(self, which: slice) -> "Tracks":
         return Tracks(self.centres, self.widths, *(table[which] for table in self[2:]))
 
 

@@ -9,6 +9,7 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lstat.inference.curve import Curve
 from lstat.inference.influence import Tracks
@@ -29,21 +30,21 @@ class Uncertainty:
         tracks: Tracks,
         centres: np.ndarray,
         estimates: np.ndarray,
-        half_width: float | None = None,
+        half_widths: ArrayLike,
     ) -> None:
         self.curve, self.tracks, self.centres, self.estimates = curve, tracks, centres, estimates
-        self.half_width = half_width or curve.half_width
+        self.half_widths = np.asarray(half_widths)
         self.pointwise = self._smoothed(1.0)
         self.std_err = self.pointwise.std_err
 
     def _smoothed(self, narrowing: float) -> Smoothed:
         curve, kernel = self.curve, self.curve.options.kernel
         if curve.choice:
-            width = min(self.half_width, _WIDEST * curve.design.span) * narrowing
+            width = np.minimum(self.half_widths, _WIDEST * curve.design.span) * narrowing
             result = smooth(self.tracks, kernel, width, 2, self.centres)
         else:
             result = smooth(
-                self.tracks, kernel, self.half_width, curve.options.degree, self.centres
+                self.tracks, kernel, self.half_widths, curve.options.degree, self.centres
             )
             result = result._replace(values=self.estimates)
         return result._replace(std_err=np.where(np.isnan(self.estimates), np.nan, result.std_err))
@@ -51,11 +52,13 @@ class Uncertainty:
     def limits(self, signs: np.ndarray, alpha: float, simultaneous: bool) -> np.ndarray:
         """Lower and upper limits. A quantity with a sign keeps it."""
         check_alpha(alpha)
-        limits = _around(self.pointwise, signs, NormalDist().inv_cdf(1 - alpha / 2))
+        limits = _around(self.pointwise, self.estimates, signs, NormalDist().inv_cdf(1 - alpha / 2))
         if simultaneous:
             band = self._smoothed(_BAND_NARROWING)
             critical = [_critical(length, len(self.centres), alpha) for length in band.path_length]
-            limits = np.concatenate([limits, _around(band, signs, np.array(critical)[:, None])])
+            limits = np.concatenate(
+                [limits, _around(band, self.estimates, signs, np.array(critical)[:, None])]
+            )
         limits = np.concatenate([limits, self.estimates[None]])
         return np.array([limits.min(axis=0), limits.max(axis=0)])
 
@@ -65,11 +68,13 @@ def check_alpha(alpha: float) -> None:
         raise ValueError(f"alpha must lie between 0 and 1, such as 0.05 for 95 %; got {alpha}")
 
 
-def _around(smoothed: Smoothed, signs: np.ndarray, critical: float | np.ndarray) -> np.ndarray:
+def _around(
+    smoothed: Smoothed, estimates: np.ndarray, signs: np.ndarray, critical: float | np.ndarray
+) -> np.ndarray:
     """Symmetric on the log scale for a signed quantity, and finite as its estimate nears zero."""
     reach, signs = critical * smoothed.std_err, signs[:, None]
     with np.errstate(all="ignore"):
-        size = np.maximum(smoothed.values * signs, 0.0)
+        size = np.maximum(smoothed.values * signs, estimates * signs / 3)
         scale = np.maximum(size, reach)
         near, far = size * np.exp(-reach / size), size + scale * np.expm1(reach / scale)
     plain = [smoothed.values - reach, smoothed.values + reach]

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lstat.compiled import compiled, inner
 from lstat.estimation.kernels import Kernel, Pieces, height
@@ -60,13 +61,20 @@ def _inverse_moments(
 
 @compiled
 def _smooth(
-    tracks: Tracks, kernel: Pieces, half_width: float, degree: int, at: np.ndarray, out: Smoothed
+    tracks: Tracks,
+    kernel: Pieces,
+    half_widths: np.ndarray,
+    degree: int,
+    at: np.ndarray,
+    out: Smoothed,
 ) -> None:
     x, K = np.empty(len(tracks.centres)), np.empty(len(tracks.centres))
     previous = np.zeros(tracks.values.shape)
     for target in range(len(at)):
-        low, high = _kernel_weights(tracks, kernel, at[target], half_width, x, K)
+        low = high = 0
         for k in range(len(tracks.values)):
+            if k == 0 or half_widths[k] != half_widths[k - 1]:
+                low, high = _kernel_weights(tracks, kernel, at[target], half_widths[k], x, K)
             weights, values = tracks.weights[k, low:high], tracks.values[k, low:high]
             c0, c1, c2, _ = _inverse_moments(x[low:high], K[low:high], weights, degree)
             value = variance = shared = 0.0
@@ -86,14 +94,14 @@ def _smooth(
 
 
 def smooth(
-    tracks: Tracks, kernel: Kernel, half_width: float, degree: int, at: np.ndarray
+    tracks: Tracks, kernel: Kernel, half_widths: ArrayLike, degree: int, at: np.ndarray
 ) -> Smoothed:
-    """The local polynomial's level at ascending positions."""
-    count = max(_MOST_TARGETS, math.ceil(16 * (at[-1] - at[0]) / half_width))
+    """The local polynomial's level at ascending positions, with a half-width for each track."""
+    widths = np.asarray(half_widths, dtype=float)
+    count = max(_MOST_TARGETS, math.ceil(16 * (at[-1] - at[0]) / widths.min()))
     targets = np.require(at, float, "CW") if len(at) <= count else np.linspace(at[0], at[-1], count)
-    rows = len(tracks.values)
-    out = Smoothed(*np.empty((2, rows, len(targets))), np.zeros(rows))
-    _smooth(tracks, kernel.pieces, float(half_width), degree, targets, out)
+    out = Smoothed(*np.empty((2, len(widths), len(targets))), np.zeros(len(widths)))
+    _smooth(tracks, kernel.pieces, widths, degree, targets, out)
     if len(targets) == len(at):
         return out
     values, std_err = (
