@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator
 from scipy.special import ndtri
 
 import lstat
@@ -160,7 +160,7 @@ def _logarithmic(axis: Any) -> None:
 
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(LogLocator(subs=(2, 5)))
-    axis.set_minor_formatter(FuncFormatter(minor) if axis.axis_name == "y" else NullFormatter())
+    axis.set_minor_formatter(FuncFormatter(minor))
 
 
 def _axis(fit: Fit, times: np.ndarray) -> np.ndarray:
@@ -259,7 +259,7 @@ def _correlogram(axes: Any, values: np.ndarray, title: str) -> None:
 def _spectrum(fit: Fit, figure: Figure) -> None:
     series = fit.series
     times = series.start + (series.end - series.start) * np.array([1, 3, 5]) / 6
-    spectra = [fit.spectrum(at=time) for time in times]
+    spectra = [fit.spectrum(at=time, bands=4096) for time in times]
     figure.set_size_inches(_WIDTH, 5.2)
     axes = figure.subplot_mosaic([["0", "1", "2"], ["map"] * 3])
     frequency = plain(f"frequency (radians per {series.clock.unit})")
@@ -270,13 +270,13 @@ def _spectrum(fit: Fit, figure: Figure) -> None:
         panel.set_title(f"spectrum at {when(fit, time)}")
         if (binned > 0).any(axis=None):
             panel.set(xscale="log", yscale="log")
-    axes["0"].legend(loc="lower left")
+    figure.legend(*axes["0"].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     axes["1"].set_xlabel(frequency)
 
     centres = np.linspace(series.start, series.end, 101)
-    local = lstat.local_periodogram(
-        series, bandwidth=fit.bandwidth, at=centres, kernel=fit.options.kernel
-    )
+    # Windows as wide as the fit's could blur all change away.
+    width = min(fit.bandwidth, max((series.end - series.start) / 20, 30 * series.step))
+    local = lstat.local_periodogram(series, bandwidth=width, at=centres, kernel=fit.options.kernel)
     power = _in_bands(local.T, 40)
     positive = power.to_numpy()[power.to_numpy() > 0]
     if positive.size and len(power) > 1:
@@ -286,7 +286,9 @@ def _spectrum(fit: Fit, figure: Figure) -> None:
         )
         figure.colorbar(mesh, ax=axes["map"], pad=0.01)
         _logarithmic(axes["map"].yaxis)
-    axes["map"].set(title="localized periodogram", ylabel=frequency)
+    axes["map"].set(
+        title=plain(f"localized periodogram, ±{series.clock.spell(width)}"), ylabel=frequency
+    )
     _name_time_axis(axes["map"], fit)
 
 

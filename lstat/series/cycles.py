@@ -33,8 +33,8 @@ def find_cycles(series: TimeSeries) -> dict[str, float]:
     if series.clock.unit not in (*SECONDS, "trading day") or series.count < 30:
         return {}
     present = np.flatnonzero(~np.isnan(series.values))
-    picks = np.arange(1, len(present))
-    if len(picks) > _BLOCK:  # an even stride could fall in step with the cycle
+    picks = np.arange(1, min(len(present), _BLOCK))
+    if len(present) > _BLOCK:  # an even stride could fall in step with the cycle
         picks = np.sort(np.random.default_rng(0).integers(1, len(present), _BLOCK))
     now, before = series.values[present[picks]], series.values[present[picks - 1]]
     if not np.ptp(now):
