@@ -68,11 +68,13 @@ def _curves(fit: Fit, figure: Figure, simultaneous: bool = False) -> None:
     good = usable(fit)[order]
 
     _observations(top, fit, fit.series.values, fit.series.times_of)
+    top.ticklabel_format(axis="y", scilimits=(-4, 9))  # a level of 1e6 keeps its small digits
     top.set_title(plain(fit.series.name), fontweight="bold")
     if fit.options.mean == "local":
         mean = derived("mean").iloc[order]
-        top.set_ylim(top.get_ylim())
-        _band(top, x, mean, good & ~drifting, RED, "mean")
+        low, high = top.set_ylim(top.get_ylim())
+        telling = (mean["upper"] - mean["lower"]).to_numpy() < high - low
+        _band(top, x, mean, good & telling, RED, "mean")
         top.plot(x, mean["estimate"].where(good), color=RED, linewidth=0.9, zorder=4)
         _legend(top)
     for axes, (name, curve) in zip(others, curves.items(), strict=True):
@@ -136,6 +138,8 @@ def _frame(axes: Any, curve: pd.DataFrame, also: Any = (), logarithmic: bool = F
     band = curve[["lower", "upper"]].to_numpy().ravel()
     band = band[np.isfinite(band) & (band != 0)]
     ends: Any = np.quantile(band, [0.03, 0.97]) if band.size else []
+    if band.size and curve["estimate"].min() > 0 and band.min() > 0:
+        ends = ends.clip(curve["estimate"].min() / 8, curve["estimate"].max() * 8)
     values = np.concatenate([curve["estimate"], ends, also])
     values = values[np.isfinite(values) & ((values > 0) | (not logarithmic))]
     if not values.size:

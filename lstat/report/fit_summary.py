@@ -134,18 +134,24 @@ def _facts(fit: Fit) -> dict[str, str]:
     model = "Ornstein-Uhlenbeck" if fit.model.name == "ou" else fit.model.name
     settings = [
         f"{model} by {_METHODS.get(options.method_name, options.method_name)}",
+        f"{options.kernel.name} kernel",
         "local linear" if options.degree else "local constant",
         "moving mean" if options.mean == "local" else "mean zero",
         *(f"{name} fixed at {value:g}" for name, value in options.fixed),
     ]
-    apart = options.mean == "local" and not math.isclose(fit.mean_bandwidth, fit.bandwidth)
-    of_mean = f"; ±{_length(clock, fit.mean_bandwidth)} for the mean" if apart else ""
+    own = {"volatility": fit.variance_bandwidth} if "variance" in options.free else {}
+    own |= {"mean": fit.mean_bandwidth} if options.mean == "local" else {}
+    widths = [f"±{_length(clock, fit.bandwidth)}"] + [
+        f"±{clock.spell(width)} for the {name}"
+        for name, width in own.items()
+        if not math.isclose(width, fit.bandwidth)
+    ]
     counts = fit.status.value_counts()
     return ({"Source": series.source} if series.source else {}) | {
         "Data": data,
         "Clock": f"{clock.describe()}; {spacing} {step}",
         "Model": ", ".join(settings),
-        "Bandwidth": f"±{_length(clock, fit.bandwidth)}, {options.kernel.name} kernel{of_mean}",
+        "Bandwidth": "; ".join(widths),
         "Windows": ", ".join(f"{count:,} {status}" for status, count in counts.items()),
     }
 
@@ -203,7 +209,7 @@ def _cells(curve: pd.DataFrame, latest: pd.Series, level: bool) -> list[str]:
     interval = f"[{show(latest['lower'])}, {show(latest['upper'])}]"
     return [
         show(median) if median < np.inf else above(_quantiles(limits)[1]),
-        f"{show(low)} to {show(high)}" if low < np.inf else "–",
+        f"{show(low)} to {show(high)}" if median < np.inf else "–",
         f"{show(latest['estimate'])} {interval}"
         if latest["estimate"] < np.inf
         else above(latest["lower"]),
