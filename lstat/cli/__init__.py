@@ -8,6 +8,7 @@ which returns an exit status or None. Only the chosen one is imported. One that 
 import argparse
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -33,6 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the libraries' many objects live to the end: searching them is wasted time
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has √ and ∞
     overview = _overview()
     if not words:
         overview.print_help()
