@@ -50,7 +50,7 @@ def _write(
         parameters = cells[series[:2]].estimators[series[2]]["parameters"]
         return float(pointwise[series][statistic][place, parameters.index(parameter)])
 
-    compared = comparison.table(plan.published, summary, at_point)
+    compared = comparison.table(plan.published, summary, at_point) if plan.published else []
     keys = {series: cells[series[:2]].estimator_keys[series[2]] for series in pointwise}
     blocks = [
         block._replace(file=str(Path(block.file).relative_to(plan.folder)))

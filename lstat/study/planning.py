@@ -18,6 +18,7 @@ from lstat.study.plan import Allocation, Job, Plan, token_of
 from lstat.study.runs import Run
 from lstat.study.site import Partition, Site
 from lstat.study.store import Inventory, Store
+from lstat.study.timings import seconds_by_key
 from lstat.study.work import Priced, into_batches, into_shares, missing_work
 
 # A rank is worth starting for this much work, and a SLURM job is worth its wait in the queue.
@@ -63,7 +64,7 @@ def _workspace(site: Site) -> Path:
 def make_plan(design: Design, site: Site, latest: Run, found: Inventory, cores: int) -> Plan:
     """The plan of the run that follows ``latest``."""
     study, cells, store, results = design.study, design.cells, Store(found.blocks), latest.results
-    work = missing_work(cells, store, study.keep_paths)
+    work = missing_work(cells, store, study.keep_paths, seconds_by_key(cells, results))
     token, config = token_of(results), study.model_dump(mode="json")
     digest = _digest(design)
     shares, jobs, allocations = {}, [], {}

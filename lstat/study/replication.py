@@ -13,13 +13,14 @@ from lstat.study.measures import measure
 from lstat.study.plugins import loaded
 from lstat.study.shards import Row
 from lstat.study.store import Store
+from lstat.study.timings import Stopwatch
 
 
 class Replicator:
     """Takes a path or a sample from the store if it is there and intact, and else makes it."""
 
     def __init__(self, cell: Cell, store: Store):
-        self.cell, self._store = cell, store
+        self.cell, self._store, self.stopwatch = cell, store, Stopwatch()
         self._names = {key: name for name, key in cell.estimator_keys.items()}
 
     @cached_property
@@ -44,7 +45,8 @@ class Replicator:
     def path(self, replication: int) -> np.ndarray:
         if stored := self._store.row(self.cell.paths_key, replication):
             return stored["values"]
-        return np.asarray(self._simulator.path(self.cell.seed(replication, "path")))
+        with self.stopwatch.timing(self.cell.paths_key):
+            return np.asarray(self._simulator.path(self.cell.seed(replication, "path")))
 
     def sample(self, replication: int) -> dict[str, np.ndarray]:
         if self.cell.sees_whole_path:
@@ -75,13 +77,15 @@ class Replicator:
         sample = self.sample(replication)
         rows: list[Row] = []
         shared: dict[bool, TimeSeries] = {}  # what a series has worked out serves every estimator
-        for name in (self._names[key] for key in keys):
+        for key in keys:
+            name = self._names[key]
             settings = self.cell.estimators[name]
             try:
                 if settings["errors"] not in shared:
                     shared[settings["errors"]] = self.series(sample, settings["errors"])
-                fit = self.fit(shared[settings["errors"]], name)
-                row = measure(fit, settings, self._options[name], self.cell.N)
+                with self.stopwatch.timing(key):
+                    fit = self.fit(shared[settings["errors"]], name)
+                    row = measure(fit, settings, self._options[name], self.cell.N)
                 rows.append(row if self.cell.paths else row | _labels(fit))
             except ValueError as error:
                 if self.cell.paths:

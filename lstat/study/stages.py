@@ -75,20 +75,29 @@ class Share:
         done = 0.0
         with shards.writing(self.file(stage), stage) as file:
             for piece in self._pieces:
-                cell, made = self._plan.cells[piece.cell], self._settings(piece, stage)
+                made = self._settings(piece, stage)
                 writers = [BlockWriter(file, key, piece.rows, made[key]) for key in made]
-                replicator = Replicator(cell, store)
-                for row in piece.rows if made else ():
-                    try:
-                        results = make(replicator, row, list(made))
-                    except Exception as error:
-                        error.add_note(f"({cell.scenario}, N = {cell.N}, replication {row})")
-                        raise
+                for results in self._replications(piece, list(made), store, make):
                     for writer, result in zip(writers, results, strict=True):
                         writer.append(result)
                     done += self._weight(piece)
                     self._rank.advance(done / total)
         store.close()
+
+    def _replications(
+        self, piece: Piece, keys: list[str], store: Store, make: Make
+    ) -> Iterator[list[Row]]:
+        cell = self._plan.cells[piece.cell]
+        replicator = Replicator(cell, store)
+        for row in piece.rows if keys else ():
+            try:
+                results = make(replicator, row, keys)
+            except Exception as error:
+                error.add_note(f"({cell.scenario}, N = {cell.N}, replication {row})")
+                raise
+            if row in (piece.start + 2, piece.stop - 1):  # early too: time may run out
+                replicator.stopwatch.save(self._plan.folder)
+            yield results
 
     def _is_made(self, stage: str) -> bool:
         """After a retry, a rank whose estimates are there needs no paths either."""

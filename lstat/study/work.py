@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,9 +36,11 @@ class Priced(NamedTuple):
         return Priced(self.piece._replace(start=start, stop=stop), self.cost)
 
 
-def missing_work(cells: Sequence[Cell], store: Store, keep_paths: bool) -> list[Priced]:
+def missing_work(
+    cells: Sequence[Cell], store: Store, keep_paths: bool, seconds: Mapping[str, float]
+) -> list[Priced]:
     return [
-        Priced(piece, cost_of(cell, piece.keys))
+        Priced(piece, cost_of(cell, piece.keys, seconds))
         for number, cell in enumerate(cells)
         for piece in _missing_pieces(number, cell, store, keep_paths)
     ]

@@ -84,6 +84,15 @@ def test_whatever_is_missing_is_planned_exactly_once(tmp_path):
         assert fits_of(plan_of(study, tmp_path, None, Inventory(blocks), **cut)) == Counter(wanted)
 
 
+def test_timings_of_one_cell_correct_the_plan_for_the_others(tmp_path, finished):
+    assert (finished / "runs" / "timings.txt").read_text().count("\n") >= 8
+    study = write_study(tmp_path, {"replications": 1010})
+    key = read_design([study]).cells[0].estimator_keys["ls"]
+    (finished / "runs" / "timings.txt").write_text(f"garbled\n{key} 2.000e+00\n{key} 1.")
+    seconds = sum(job.cpu_seconds for job in plan_of(study, finished).jobs)
+    assert seconds == pytest.approx(4 * 1000 * 2, rel=0.1)
+
+
 def test_the_paper_study_stays_within_a_laptops_disk_and_memory(tmp_path):
     plan = plan_of(PAPER, tmp_path)
     assert sum(job.bytes for job in plan.jobs) > 17e9
