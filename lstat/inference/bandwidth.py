@@ -19,6 +19,8 @@ from lstat.inference.smoothing import misfits
 # than Cp's 2. The mean's is dearer still: it competes with slow mean reversion.
 _PRICE = 2.8
 _PRICE_OF_MEAN = 5.0
+# Less its mean over a half-width h, even a random walk seems to revert within about h / 2.5.
+_MEMORIES_IN_MEAN = 8
 _RUNGS_PER_DOUBLING = 4
 _LINEAR_ERROR = 0.2  # the relative error of a pilot that can be linearised around
 _CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
@@ -88,6 +90,7 @@ def choose_bandwidth(design: Design) -> Choice:
         half_width, used_mean, used_pilot = _best(candidates, values), mean_width, pilot
         if influence.data.mean:
             mean_width = _best(*criterion(influence.mean, kernel, design, _PRICE_OF_MEAN))
+            mean_width = min(max(mean_width, _MEMORIES_IN_MEAN * _memory(influence)), design.span)
         vagueness = min((_relative_error(influence) / _LINEAR_ERROR) ** 2, 9.0)
         pilot = min(max(min(half_width, usual), used_pilot * vagueness), design.span)
         ratios = np.abs(np.log([pilot / used_pilot, mean_width / used_mean]))
@@ -100,6 +103,14 @@ def choose_bandwidth(design: Design) -> Choice:
     return Choice(HalfWidths(half_width, variance_width, used_mean), candidates, values, influence)
 
 
+def _memory(influence: Influence) -> float:
+    """The pilot's median time to revert, in steps."""
+    design = influence.data.design
+    rates = np.sort(slowest_rate(design.model, influence.pilot) * design.series.step)
+    rates = rates[rates > 0]
+    return 1 / rates[len(rates) // 2] if len(rates) else math.inf
+
+
 def _relative_error(influence: Influence) -> float:
     """The upper quartile of the relative standard error of the pilot's vaguest parameter."""
     design, tracks, cells = (
@@ -107,10 +118,11 @@ def _relative_error(influence: Influence) -> float:
         influence.parameters,
         influence.runs.first_cell[:-1],
     )
-    share = tracks.widths[cells] / min(1.7 * influence.half_width, design.span)
+    window = design.series.count * min(1.7 * influence.half_width / design.span, 1)
     sizes = influence.runs.nudges.T[: len(tracks.values)]
     with np.errstate(all="ignore"):
-        errors = np.sqrt(tracks.typical[:, cells] * share) / sizes
+        shares = influence.information_shares[:, cells]
+        errors = np.sqrt(tracks.typical[:, cells] * shares * tracks.counts[cells] / window) / sizes
     if design.model.order == 1:  # linear in a slow rate, however vague
         errors = errors[:1] * np.minimum(
             slowest_rate(design.model, influence.pilot) * design.series.step, 1

@@ -41,7 +41,9 @@ def merged(pvalues: np.ndarray) -> float:
 
 
 def constancy_pvalues(tracks: Tracks) -> np.ndarray:
-    return np.array([_pvalue(*row) for row in zip(*tracks[2:5], strict=True)])
+    return np.array(
+        [_pvalue(*row) for row in zip(tracks.values, tracks.variances, tracks.weights, strict=True)]
+    )
 
 
 def _pvalue(values: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> float:

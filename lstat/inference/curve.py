@@ -20,8 +20,8 @@ from lstat.inference.influence import Influence
 from lstat.inference.quantities import slowest_rate
 from lstat.inference.smoothing import smooth
 
-# A one-sided 5 % test, allowing for the skew of a rate's estimate near zero.
-_DETECTABLE = 2.0
+# Standard errors from zero: about a one-sided test at 5 %.
+_DETECTABLE = 1.7
 _VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to be trusted
 
 
@@ -125,9 +125,11 @@ class Curve:
         covered = np.minimum(centres + right, design.span) - np.maximum(centres + left, 0)
         duration = covered / (kernel.pieces.right - kernel.pieces.left) / kernel.roughness
         rate = slowest_rate(design.model, estimates) * design.series.step
+        lost = self.data.lost(kernel, self.half_width, centres) * design.series.count / design.span
+        # The rate that removing the mean leaves in a random walk, after the correction.
+        spurious = 1.4 * np.maximum(lost - 2 / np.maximum(duration, 1), 0)
         # Near zero a rate's estimate has variance 2 a / T, at the a found before the correction.
-        uncorrected = rate + self.data.lost(kernel, self.half_width, centres)
-        vague = rate**2 * duration < _DETECTABLE**2 * 2 * uncorrected
+        vague = np.maximum(rate - spurious, 0) ** 2 * duration < _DETECTABLE**2 * 2 * (rate + lost)
         open_to_doubt = (codes <= AT_A_BOUND) | (codes >= NOT_IDENTIFIED)
         return np.where(vague & open_to_doubt, NO_MEAN_REVERSION, codes).astype(np.uint8)
 

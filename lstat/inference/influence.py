@@ -7,7 +7,7 @@ local polynomials, bands, the bandwidth and the constancy test are then regressi
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,13 +27,14 @@ class Tracks(NamedTuple):
 
     centres: np.ndarray
     widths: np.ndarray
+    counts: np.ndarray
     values: np.ndarray
     variances: np.ndarray
-    weights: np.ndarray  # the number of observations, less where the pilot is lost on a plateau
+    weights: np.ndarray  # information, in observations; less where the pilot is on a plateau
     typical: np.ndarray  # the variances, averaged over the pilot's window
 
     def rows(self, which: slice) -> "Tracks":
-        return Tracks(self.centres, self.widths, *(table[which] for table in self[2:]))
+        return Tracks(*self[:3], *(table[which] for table in self[3:]))
 
 
 class Influence:
@@ -86,8 +87,9 @@ class Influence:
         )
 
     @cached_property
-    def _parameter_steps(self) -> tuple[np.ndarray, np.ndarray]:
-        """By cell: the Newton step for each parameter and then the mean, and its covariance."""
+    def _parameter_steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By cell, for each parameter and then the mean: the Newton step, its covariance, and the
+        cell's information as a multiple of the run's average, which the step assumes."""
         runs, contrast, mean = self.runs, self.data.design.contrast, len(self.pilot.T)
         steps = np.zeros((len(self.counts), mean + 1))
         covariances = np.zeros((len(self.counts), mean + 1, mean + 1))
@@ -98,7 +100,11 @@ class Influence:
                 nudges=np.column_stack([by_likelihood.nudges, np.full(len(runs.params), spread)]),
                 columns=np.append(runs.columns, mean),
             )
-        results = [(by_likelihood, gaussian_scores(self.data, by_likelihood))]
+        likelihood, shares = gaussian_scores(self.data, by_likelihood), np.ones_like(steps)
+        with np.errstate(all="ignore"):
+            average = np.einsum("rkk->rk", likelihood.hessian)[self.run_of] * self.counts[:, None]
+            shares[:, by_likelihood.columns] = np.maximum(likelihood.curvature / average, 1e-9)
+        results = [(by_likelihood, likelihood)]
         if contrast:  # the mean, and a variance that the contrast ignores, keep the likelihood's
             taken = np.array(
                 [contrast.takes(self.data.design.model.parameters[k]) for k in runs.columns]
@@ -112,7 +118,7 @@ class Influence:
             steps[:, used.columns] = step
             covariances[:, used.columns] = covariances[:, :, used.columns] = 0.0
             covariances[:, used.columns[:, None], used.columns] = covariance
-        return steps, covariances
+        return steps, covariances, shares
 
     def _newton(self, runs: Runs, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
         hessian, d = scores.hessian, len(runs.columns)
@@ -132,48 +138,68 @@ class Influence:
     @cached_property
     def parameters(self) -> Tracks:
         """A track for each free parameter."""
-        steps, covariances = self._parameter_steps
-        variances = np.einsum("ckk->kc", covariances)
-        return self._tracks(
-            self.pilot.T[self.free][:, self.run_of], steps.T[self.free], variances[self.free]
-        )
+        return self._columns(self.free, self.pilot.T[self.free][:, self.run_of], signed=True)
 
     @cached_property
     def mean(self) -> Tracks:
         assert self.data.mean is not None
-        steps, covariances = self._parameter_steps
-        level = self.data.mean.at(self.centres)
-        return self._tracks(level[None], steps.T[-1:], covariances[None, :, -1, -1], signed=False)
+        return self._columns([-1], self.data.mean.at(self.centres)[None], signed=False)
+
+    @property
+    def information_shares(self) -> np.ndarray:
+        return self._parameter_steps[2].T[self.free]
+
+    def _columns(self, columns: Any, pilot: np.ndarray, signed: bool) -> Tracks:
+        steps, covariances, shares = self._parameter_steps
+        variances = np.einsum("ckk->kc", covariances)[columns]
+        return self._tracks(pilot, steps.T[columns], variances, shares.T[columns], signed)
 
     def derived(self, quantity: Quantity) -> Tracks:
         """The track of a function of the parameters, by the delta method."""
-        steps, covariances = self._parameter_steps
+        steps, covariances, shares = self._parameter_steps
         base, slopes = quantity(self.pilot), np.zeros((len(self.pilot), steps.shape[1]))
-        for k in self.free:
+        for k, size in zip(self.runs.columns, self.runs.nudges.T, strict=True):
             moved = self.pilot.copy()
-            nudge = 1e-6 * self.runs.nudges[:, list(self.runs.columns).index(k)]
-            moved[:, k] += nudge
-            slopes[:, k] = (quantity(moved) - base) / nudge
+            moved[:, k] += 1e-6 * size
+            slopes[:, k] = (quantity(moved) - base) / (1e-6 * size) * (k in self.free)
         slopes = slopes[self.run_of]
         variances = np.einsum("ci,cij,cj->c", slopes, covariances, slopes)
-        return self._tracks(base[None, self.run_of], (slopes * steps).sum(1)[None], variances[None])
+        parts = slopes**2 * self._nearby(np.einsum("ckk->kc", covariances)).T + 1e-300
+        columns = (
+            base[self.run_of],
+            (slopes * steps).sum(1),
+            variances,
+            (parts * shares).sum(1) / parts.sum(1),
+        )
+        return self._tracks(*np.array(columns)[:, None], signed=True)
 
     def _tracks(
-        self, pilot: np.ndarray, steps: np.ndarray, variances: np.ndarray, signed: bool = True
+        self,
+        pilot: np.ndarray,
+        steps: np.ndarray,
+        variances: np.ndarray,
+        shares: np.ndarray,
+        signed: bool,
     ) -> Tracks:
         with np.errstate(all="ignore"):
-            usable = np.isfinite(pilot + steps + variances)
+            usable = np.isfinite(pilot + steps + variances + shares)
             counts = self.counts * usable
-            values, variances = np.where(usable, [pilot + steps, variances], 0.0)
-            typical = self._nearby(variances * counts**2) / self._nearby(counts)
+            typical = self._nearby(np.where(usable, variances, 0.0) * counts**2) / self._nearby(
+                counts
+            )
             usable &= typical > 0
             # Only a variance that is large both outright and beside the estimate marks a plateau.
             excess = _over_median(typical, usable)
             if signed:
                 excess = np.minimum(excess, _over_median(typical / pilot**2, usable))
-            weights = np.where(usable, counts / np.maximum(excess / 6, 1.0), 0.0)
+            counts = counts * shares
+            rows = (
+                pilot + steps / shares,
+                variances / shares**2,
+                counts / np.maximum(excess / 6, 1.0),
+            )
             typical = np.where(usable, typical / counts, np.inf)
-        return Tracks(self.centres, self.widths, values, variances, weights, typical)
+        return Tracks(self.centres, self.widths, self.counts, *np.where(usable, rows, 0.0), typical)
 
     def _nearby(self, by_cell: np.ndarray) -> np.ndarray:
         """Sums over each cell's run and, at half weight, the runs beside it."""

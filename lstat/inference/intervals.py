@@ -1,8 +1,9 @@
 """Standard errors, pointwise intervals and simultaneous bands.
 
-At a given bandwidth an interval is centred on the estimate, as in Theorem 3.5, and ignores
-smoothing bias. The automatic bandwidth leaves a bias as large as the noise, so its intervals are
-those of a local parabola: the estimate less its estimated bias, with the variance of both.
+At a given bandwidth an interval surrounds the estimate, as in Theorem 3.5, and is stretched by
+any smoothing bias that stands out from the noise. The automatic bandwidth leaves a bias as large
+as the noise by design, so its intervals are those of a local parabola: the estimate less its
+estimated bias, with the variance of both.
 """
 
 import math
@@ -18,7 +19,7 @@ from lstat.inference.smoothing import Smoothed, smooth
 # A bend too faint for the criterion to see must still fit inside the interval.
 _WIDEST = 1 / 4
 # A band fails at the worst point, such as a kink, where the bias is several times its average.
-_BAND_NARROWING = 0.7
+_BAND_NARROWING = 0.6
 
 
 class Uncertainty:
@@ -49,6 +50,13 @@ class Uncertainty:
             result = result._replace(values=self.estimates)
         return result._replace(std_err=np.where(np.isnan(self.estimates), np.nan, result.std_err))
 
+    def _evident_bias(self) -> np.ndarray:
+        """How far the estimate lies from a local parabola's, beyond one standard error of that."""
+        parabola = smooth(self.tracks, self.curve.options.kernel, self.half_widths, 2, self.centres)
+        gap = self.estimates - parabola.values
+        noise = np.sqrt(np.abs(parabola.std_err**2 - self.std_err**2))
+        return np.nan_to_num(np.sign(gap) * np.maximum(np.abs(gap) - noise, 0))
+
     def limits(self, signs: np.ndarray, alpha: float, simultaneous: bool) -> np.ndarray:
         """Lower and upper limits. A quantity with a sign keeps it."""
         check_alpha(alpha)
@@ -59,6 +67,8 @@ class Uncertainty:
             limits = np.concatenate(
                 [limits, _around(band, self.estimates, signs, np.array(critical)[:, None])]
             )
+        if not self.curve.choice:
+            limits = np.concatenate([limits, _shifted(limits, -self._evident_bias(), signs)])
         limits = np.concatenate([limits, self.estimates[None]])
         return np.array([limits.min(axis=0), limits.max(axis=0)])
 
@@ -71,14 +81,24 @@ def check_alpha(alpha: float) -> None:
 def _around(
     smoothed: Smoothed, estimates: np.ndarray, signs: np.ndarray, critical: float | np.ndarray
 ) -> np.ndarray:
-    """Symmetric on the log scale for a signed quantity, and finite as its estimate nears zero."""
-    reach, signs = critical * smoothed.std_err, signs[:, None]
+    """A signed quantity's errors are skewed away from zero, and its limits never reach zero."""
+    # The normal quantile as Student's, to second order.
+    stretch = (critical**2 + 1) / 4 * np.minimum(smoothed.doubt, 0.25)
+    reach, signs = critical * (1 + stretch + 0.8 * stretch**2) * smoothed.std_err, signs[:, None]
     with np.errstate(all="ignore"):
         size = np.maximum(smoothed.values * signs, estimates * signs / 3)
-        scale = np.maximum(size, reach)
-        near, far = size * np.exp(-reach / size), size + scale * np.expm1(reach / scale)
+        share = reach / size
+        near = size * np.where(share < 0.8, 1 - share, 0.2 * np.exp(4 - 5 * share))
+        far = size + reach * (1 + np.minimum(share, 2) / 2)
     plain = [smoothed.values - reach, smoothed.values + reach]
     return np.where(signs != 0, [near * signs, far * signs], plain)
+
+
+def _shifted(limits: np.ndarray, shift: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    """A signed quantity's limit moves toward zero by a factor, so it keeps its sign."""
+    with np.errstate(all="ignore"):
+        inward = signs[:, None] * shift < 0
+        return np.where(inward, limits / (1 - shift / limits), limits + shift)
 
 
 def _critical(path_length: float, points: int, alpha: float) -> float:

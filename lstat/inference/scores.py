@@ -42,11 +42,13 @@ class Scores(NamedTuple):
     gradient: np.ndarray  # summed, by cell
     covariance: np.ndarray  # of that sum, by cell
     hessian: np.ndarray  # of one observation's term, by run
+    curvature: np.ndarray  # the Hessian's diagonal, summed by cell; for the likelihood only
 
 
 def empty_scores(runs: Runs) -> Scores:
     cells, d = len(runs.cell_edges) - 1, len(runs.columns)
-    return Scores(np.zeros((cells, d)), np.zeros((cells, d, d)), np.zeros((len(runs.params), d, d)))
+    shapes = (cells, d), (cells, d, d), (len(runs.params), d, d), (cells, d)
+    return Scores(*map(np.zeros, shapes))
 
 
 @compiled(_nrt=False)
@@ -122,6 +124,16 @@ def _gaussian_scores(
                         )
                     out.hessian[run, k, j] += value / (high - low)
                     out.hessian[run, j, k] = out.hessian[run, k, j]
+            for cell in range(runs.first_cell[run], runs.first_cell[run + 1]):
+                edges = (
+                    max(runs.cell_edges[cell] - start, 0),
+                    min(runs.cell_edges[cell + 1] - start, count),
+                )
+                for k in range(d):
+                    value = 0.0
+                    for i in range(*edges):
+                        value += by_error[k, np.uintp(i)] ** 2 + by_variance[k, np.uintp(i)] ** 2
+                    out.curvature[cell, k] += value
             add_scores(runs, run, start, scores[:, :count], out)
 
 

@@ -11,6 +11,7 @@ from lstat.estimation.kernels import Kernel, Pieces, height
 from lstat.inference.influence import Tracks
 
 _MOST_TARGETS = 2048
+_SCORE_KURTOSIS = 14  # of a squared normal, less one
 
 
 class Smoothed(NamedTuple):
@@ -18,6 +19,7 @@ class Smoothed(NamedTuple):
 
     values: np.ndarray
     std_err: np.ndarray
+    doubt: np.ndarray  # one over the standard error's degrees of freedom
     path_length: np.ndarray  # the angle through which the standardised error turns, in all
 
 
@@ -70,6 +72,7 @@ def _smooth(
 ) -> None:
     x, K = np.empty(len(tracks.centres)), np.empty(len(tracks.centres))
     previous = np.zeros(tracks.values.shape)
+    noise = _SCORE_KURTOSIS / (_SCORE_KURTOSIS + tracks.counts)  # the share of a squared variance
     for target in range(len(at)):
         low = high = 0
         for k in range(len(tracks.values)):
@@ -77,16 +80,19 @@ def _smooth(
                 low, high = _kernel_weights(tracks, kernel, at[target], half_widths[k], x, K)
             weights, values = tracks.weights[k, low:high], tracks.values[k, low:high]
             c0, c1, c2, _ = _inverse_moments(x[low:high], K[low:high], weights, degree)
-            value = variance = shared = 0.0
+            value = variance = shared = scatter = 0.0
             for i in range(high - low):
                 cell = np.uintp(low + i)
                 share = (c0 + x[cell] * (c1 + x[cell] * c2)) * K[cell] * weights[i]
                 value += share * values[i]
-                variance += share * share * tracks.variances[k, cell]
+                part = share * share * tracks.variances[k, cell]
+                variance += part
+                scatter += part * part * noise[cell]
                 shared += share * previous[k, cell] * tracks.variances[k, cell]
                 previous[k, cell] = share
             out.values[k, target] = value if variance > 0 else math.nan
             out.std_err[k, target] = math.sqrt(variance) if variance > 0 else math.nan
+            out.doubt[k, target] = scatter / (2 * variance * variance)
             if target and variance > 0:
                 correlation = shared / (out.std_err[k, target] * out.std_err[k, target - 1])
                 turn = math.acos(min(correlation, 1.0)) if correlation > 0 else math.pi / 2
@@ -100,14 +106,14 @@ def smooth(
     widths = np.asarray(half_widths, dtype=float)
     count = max(_MOST_TARGETS, math.ceil(16 * (at[-1] - at[0]) / widths.min()))
     targets = np.require(at, float, "CW") if len(at) <= count else np.linspace(at[0], at[-1], count)
-    out = Smoothed(*np.empty((2, len(widths), len(targets))), np.zeros(len(widths)))
+    out = Smoothed(*np.empty((3, len(widths), len(targets))), np.zeros(len(widths)))
     _smooth(tracks, kernel.pieces, widths, degree, targets, out)
     if len(targets) == len(at):
         return out
-    values, std_err = (
-        np.array([np.interp(at, targets, row) for row in table]) for table in out[:2]
+    values, std_err, doubt = (
+        np.array([np.interp(at, targets, row) for row in table]) for table in out[:3]
     )
-    return Smoothed(values, std_err, out.path_length)
+    return Smoothed(values, std_err, doubt, out.path_length)
 
 
 @compiled
