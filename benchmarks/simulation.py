@@ -5,9 +5,9 @@ from functools import partial
 
 import numba
 import numpy as np
-from timing import cpu_seconds
 
 import lstat
+from benchmarks.timing import cpu_seconds
 from lstat.models.curves import as_curve
 from lstat.models.noise import as_noise
 from lstat.simulation import Simulator

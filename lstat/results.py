@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -55,15 +56,15 @@ class Fit:
 
     @cached_property
     def _index(self) -> pd.Index:
-        return self.series.clock.to_labels(self.times).rename("time")
+        return self.series.clock.to_labels(self.times)
 
-    def _table(self, values: np.ndarray, columns: Any) -> pd.DataFrame:
-        return pd.DataFrame(values, self._index, columns, copy=False)
+    def _table(self, values: np.ndarray, columns: tuple[Any, ...]) -> pd.DataFrame:
+        return pd.DataFrame(values, self._index, _labels(columns).view(), copy=False)
 
     @cached_property
     def params(self) -> pd.DataFrame:
         """The estimates, a column for each parameter. Rates are per unit of the time axis."""
-        return self._table(self.estimates, list(self.model.parameters))
+        return self._table(self.estimates, self.model.parameters)
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -91,7 +92,7 @@ class Fit:
         """Sandwich standard errors, valid for non-Gaussian noise; zero for a fixed parameter."""
         errors = self.estimates * 0.0
         errors[:, self._curve.influence.free] = self._uncertainty.std_err.T[self._given]
-        return self._table(np.abs(errors), list(self.model.parameters))
+        return self._table(np.abs(errors), self.model.parameters)
 
     def conf_int(self, alpha: float = 0.05, simultaneous: bool = False) -> pd.DataFrame:
         """Limits with columns (parameter, "lower" | "upper").
@@ -107,11 +108,7 @@ class Fit:
             limits[
                 self.codes == NO_MEAN_REVERSION, names.index(name), int(self.model.sign(name) < 0)
             ] = 0
-        columns = pd.MultiIndex(
-            [names, ["lower", "upper"]],
-            np.divmod(np.arange(2 * len(names)), 2),
-            verify_integrity=False,
-        )
+        columns = tuple(product(names, ("lower", "upper")))
         return self._table(limits.reshape(len(limits), -1), columns)
 
     def derived(
@@ -207,7 +204,7 @@ class Fit:
     @cached_property
     def innovations(self) -> pd.Series:
         """Standardised one-step prediction errors: white, of variance 1, if the model is right."""
-        index = self.series.clock.to_labels(self._observed_times).rename("time")
+        index = self.series.clock.to_labels(self._observed_times)
         return pd.Series(self._standardised, index, name="innovation")
 
     def whiteness_test(self) -> pd.DataFrame:
@@ -282,7 +279,7 @@ class Fit:
             "lower": means - reach,
             "upper": means + reach,
         }
-        return pd.DataFrame(columns, self.series.clock.to_labels(times).rename("time"))
+        return pd.DataFrame(columns, self.series.clock.to_labels(times))
 
     def simulate(self, seed: Any = None, noise: Any = "gaussian", paths: int | None = None) -> Any:
         """New series from the fitted curves and mean, with this one's times and errors.
@@ -305,7 +302,7 @@ class Fit:
             level += curve.data.mean.at(curve.design.positions(times))
         if series.errors is not None:
             values = values + series.errors[:, None] * rng.standard_normal(values.shape)
-        table = pd.DataFrame(values + level[:, None], series.clock.to_labels(times).rename("time"))
+        table = pd.DataFrame(values + level[:, None], series.clock.to_labels(times))
         return table[0].rename(series.name) if paths is None else table
 
     def objective(self, params: Mapping[str, float] | None = None) -> pd.Series:
@@ -342,4 +339,10 @@ class Fit:
         return str(self.summary()._repr_html_())
 
 
-_DERIVED_COLUMNS = ["estimate", "std_err", "lower", "upper"]
+_DERIVED_COLUMNS = "estimate", "std_err", "lower", "upper"
+
+
+@lru_cache(maxsize=64)
+def _labels(columns: tuple[Any, ...]) -> pd.Index:
+    """Building an index of strings takes as long as a small fit."""
+    return pd.Index(list(columns))

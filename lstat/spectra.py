@@ -20,7 +20,7 @@ def _windows(
     design.require_grid("a localized periodogram or autocovariance")
     times, width = estimation_times(series, at), half_width(series, bandwidth)
     values = design.centred(options.kernel, width, width).grid
-    index = series.clock.to_labels(times).rename("time")
+    index = series.clock.to_labels(times)
     return (values, options.kernel, width, design.positions(times)), index, series.step
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lstat.compiled import inner
-from lstat.lanes import WIDTH, Block, Lanes, load, store, zeros
+from lstat.lanes import WIDTH, Block, Lanes, load, spread, store, zeros
 from lstat.models.algebra import add_congruent, apply, copy, dot, premultiply
-from lstat.models.sampled import System, discretise, stationary_covariance
+from lstat.models.sampled import System, discretise, memory, stationary_covariance
 
 # Uneven steps are written in base 16, from 1/256 of the usual step up; a table holds each digit.
 _BASE = 16
@@ -16,44 +16,20 @@ _PLACES = 12
 
 
 @inner(forceinline=True)
-def steady_step(system: System, state: Block, observation: Lanes) -> Lanes:
+def steady_coefficients(system: System, ma: Block, gain: Block) -> None:
+    """Copy what ``steady_step`` needs to local blocks, which can stay in registers."""
+    for k in range(len(ma)):
+        ma[k], gain[k] = system.ma[k], system.ma[k] - system.ar[k]
+
+
+@inner(forceinline=True)
+def steady_step(ma: Block, gain: Block, state: Block, observation: Lanes) -> Lanes:
     """The innovation (23) of the next observation; ``state[0]`` is its prediction."""
     prediction, p = state[0], len(state)
     for k in range(p - 1):
-        driven = state[k + 1] + (system.ma[k] - system.ar[k]) * observation
-        state[k] = driven - system.ma[k] * prediction
-    state[p - 1] = -system.ar[p - 1] * observation
+        state[k] = (state[k + 1] + gain[k] * observation) - ma[k] * prediction
+    state[p - 1] = gain[p - 1] * observation
     return observation - prediction
-
-
-@inner
-def steady_squares(
-    system: System, state: Block, values: np.ndarray, weights: np.ndarray | None
-) -> Lanes:
-    """Filter ``values`` on from ``state`` and sum the weighted squared innovations."""
-    # Local copies cannot alias the arrays, so they stay in registers.
-    local = System(
-        system.A,
-        system.B,
-        system.C,
-        system.transition,
-        system.noise,
-        zeros(state, 1),
-        zeros(state, 1),
-        system.basis,
-    )
-    running, squares = zeros(state, 1), state[0] * 0.0
-    for k in range(len(state)):
-        local.ar[k], local.ma[k], running[k] = system.ar[k], system.ma[k], state[k]
-    for i in range(len(values)):
-        innovation = steady_step(local, running, values[np.uintp(i)])
-        if weights is None:
-            squares += innovation * innovation
-        else:
-            squares += innovation * innovation * weights[np.uintp(i)]
-    for k in range(len(state)):
-        state[k] = running[k]
-    return squares
 
 
 @inner(forceinline=True)
@@ -61,6 +37,50 @@ def steady_transition(system: System, out: Block) -> None:
     """What ``steady_step`` does to its state when the observation is zero."""
     for k in range(len(out) - 1):
         out[k, 0], out[k, k + 1] = -system.ma[k], 1.0
+
+
+@inner
+def steady_memory(system: System) -> int:
+    """The number of steps after which the recursion has forgotten its state."""
+    transition = zeros(system.B, system.B)
+    steady_transition(system, transition)
+    return memory(transition)[0]
+
+
+@inner
+def steady_squares(
+    system: System, state: Block, values: np.ndarray, weights: np.ndarray | None
+) -> Lanes:
+    """Filter ``values`` on from ``state`` and sum the weighted squared innovations."""
+    ma, gain, early, late = zeros(state, 1), zeros(state, 1), zeros(state, 1), zeros(state, 1)
+    steady_coefficients(system, ma, gain)
+    for k in range(len(state)):
+        early[k] = late[k] = state[k]
+    squares, more, done = spread(0.0), spread(0.0), 0
+    # Each step waits for the last, so the two halves run side by side if a short run-up can
+    # give the second its state.
+    run_up = steady_memory(system)
+    if len(values) > 8 * run_up:
+        half = len(values) // 2
+        for i in range(half - run_up, half):
+            steady_step(ma, gain, late, values[i])
+        for i in range(half):
+            squares += _weighted_square(
+                steady_step(ma, gain, early, values[np.uintp(i)]), weights, i
+            )
+            j = half + i
+            more += _weighted_square(steady_step(ma, gain, late, values[np.uintp(j)]), weights, j)
+        done = 2 * half
+    for i in range(done, len(values)):
+        more += _weighted_square(steady_step(ma, gain, late, values[np.uintp(i)]), weights, i)
+    for k in range(len(state)):
+        state[k] = late[k]
+    return squares + more
+
+
+@inner(forceinline=True)
+def _weighted_square(value: Lanes, weights: np.ndarray | None, i: int) -> Lanes:
+    return value * value if weights is None else value * weights[np.uintp(i)] * value
 
 
 class Belief(NamedTuple):

@@ -72,6 +72,15 @@ def run_filter(
     belief, mean = stationary_belief(system), load(kalman.registers, kalman.tape.inputs - 1)
     if positions is not None:
         tabulate_steps(system, positions[stop - 1] - positions[start], kalman.steps)
+    if positions is None and len(system.B) == 1:  # an order-one filter is steady at once
+        transition, first = system.transition[0], output_variance(system.B, belief.covariance)
+        prediction, steady = spread(0.0), output_variance(system.B, system.noise)
+        for i in range(stop - start):
+            value = values[np.uintp(start + i)] - mean
+            store(innovations, i, value - prediction)
+            store(variances, i, steady if i else first)
+            prediction = transition * value
+        return
     for i in range(start, stop):
         error = 0.0
         if errors is not None and len(errors):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lstat.compiled import inner
-from lstat.estimation.objective import Problem, evaluate, evaluate_rows
+from lstat.estimation.objective import Problem, evaluate_rows
 from lstat.estimation.space import Box
 from lstat.estimation.status import AT_A_BOUND, NOT_CONVERGED, NOT_IDENTIFIED, OK
 from lstat.lanes import (
@@ -23,9 +23,11 @@ from lstat.lanes import (
 
 # A point is a row: its coordinates, then these.
 VALUE, VARIANCE, CODE = -3, -2, -1
-KNOWN = -1  # the code of a descent that ran into a minimum found before
+ABANDONED = -1  # the code of a descent that met a known minimum, or cannot catch up with it
+RIVAL = 16.0  # a minimum this far behind, in twice the log-likelihood, may yet overtake
 
 _MAX_ITERATIONS = 300
+_PATIENCE = 20  # pairs of iterations, at the present pace, in which a descent must catch up
 _LONGEST_STEP = 2.0
 # Each iteration tries eight steps: Newton's, a stretched one for plateaus, and six damped ones.
 _DAMPINGS = np.array([0.0, 0.0, 0.0, 0.02, 0.2, 2.0, 30.0, 1000.0])
@@ -41,6 +43,7 @@ class Workspace(NamedTuple):
     hessian: np.ndarray
     factors: np.ndarray
     steps: np.ndarray
+    trials: np.ndarray
 
 
 def workspace(box: Box, difference: float) -> Workspace:
@@ -54,6 +57,7 @@ def workspace(box: Box, difference: float) -> Workspace:
         np.empty((d, d)),
         np.empty((d * d, WIDTH)),
         np.empty((d, WIDTH)),
+        np.empty((WIDTH, d)),
     )
 
 
@@ -109,7 +113,7 @@ def _solve(work: Workspace, box: Box, x: np.ndarray, damping: Lanes) -> float:
 
 @inner
 def _propose(problem: Problem, work: Workspace, x: np.ndarray) -> tuple[float, float, bool]:
-    """Put the eight trial points in the registers.
+    """Fill in the eight trial points.
 
     Returns the decrease that Newton's step promises, its length, and whether the box allows it.
     """
@@ -122,7 +126,9 @@ def _propose(problem: Problem, work: Workspace, x: np.ndarray) -> tuple[float, f
     stretch = load(_STRETCHES, 0) * clip(_LONGEST_STEP / longest, 0.0, 1.0)
     for i in range(len(work.gradient)):
         moved = load(work.steps, i) * stretch + x[i]
-        store(problem.registers, i, clip(moved, box.lower[i], box.upper[i]))
+        moved = clip(moved, box.lower[i], box.upper[i])
+        for trial in range(WIDTH):
+            work.trials[trial, i] = lane(moved, trial)
     return decrease, lane(longest, 0), inside
 
 
@@ -143,7 +149,7 @@ def _last_step(problem: Problem, work: Workspace, point: np.ndarray, decrease: f
     d, variances = len(work.gradient), work.values[1]
     _differentiate(variances, work)
     for i in range(d):
-        point[i] = problem.registers[i, 0]
+        point[i] = work.trials[0, i]
         slope = work.gradient[i]
         for j in range(d):
             slope += work.hessian[i, j] * work.steps[j, 0] / 2
@@ -161,7 +167,9 @@ def descend(problem: Problem, work: Workspace, point: np.ndarray, known: np.ndar
     damping, weakest, converged, trusted, stalled = 0.0, 0.0, False, False, 0
     for i in range(d):
         work.differences[i] = work.difference
-    point[VALUE] = math.inf
+    # Newton's error after a step is about the square of its length.
+    last_step, negligible = (0.06, 1e-3 / size) if problem.window.rough else (0.008, 1e-6 / size)
+    point[VALUE] = earlier = before = math.inf
     for _ in range(_MAX_ITERATIONS):
         for row in range(len(box.stencil)):
             for i in range(d):
@@ -177,31 +185,33 @@ def descend(problem: Problem, work: Workspace, point: np.ndarray, known: np.ndar
             damping = damping or 0.1 * abs(work.hessian[i, i]) + 1e-6
         weakest = _solve(work, box, point, load(_DAMPINGS, 0) * damping)
         decrease, length, inside = _propose(problem, work, point)
-        if weakest > 0 and inside and length < 4e-3 and decrease < 1e-6:
+        if weakest > 0 and inside and length < last_step and decrease < last_step**2 / 30:
             _last_step(problem, work, point, decrease)
             converged = True
             break
         converged = decrease * size < 1e-2
-        if decrease < 1e-11 or stalled > 4:
+        if decrease < negligible / 30 or stalled > 4:
             break
         trusted = weakest > 0 and inside and length < 0.3 and decrease < 0.02 and not stalled
         best, value = 0, point[VALUE] - decrease
         if not trusted:
-            values, variances = evaluate(problem)
+            evaluate_rows(problem, work.trials, work.values)
             best, value = -1, point[VALUE]
-            for column in range(WIDTH):
-                if lane(values, column) < value:
-                    best, value = column, lane(values, column)
-            stalled = stalled + 1 if point[VALUE] - value < 1e-6 / size else min(stalled, 1)
+            for trial in range(WIDTH):
+                if work.values[0, trial] < value:
+                    best, value = trial, work.values[0, trial]
+            stalled = stalled + 1 if point[VALUE] - value < negligible else min(stalled, 1)
             damping *= 1e4 if best < 0 else _DAMPINGS[best] or 0.3
             if best < 0:
                 continue
-            point[VALUE], point[VARIANCE] = value, lane(variances, best)
+            point[VALUE], point[VARIANCE] = value, work.values[1, best]
         for i in range(d):
-            point[i] = problem.registers[i, best]
-        if _is_known(point, value, known):
-            point[CODE] = KNOWN
+            point[i] = work.trials[best, i]
+        behind = value - known[0, VALUE] - RIVAL / size
+        if behind > _PATIENCE * (earlier - value) or _is_known(point, value, known):
+            point[CODE] = ABANDONED
             return
+        earlier, before = before, value
     # The standard error of some coordinate exceeds 2: a factor of e² in a rate.
     point[CODE] = OK if weakest * size > 0.5 else NOT_IDENTIFIED
     bounded = box.variance_low < box.variance_high

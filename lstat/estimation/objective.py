@@ -42,7 +42,7 @@ def profile(
     return kept * log(variance / window.power) + logs + squares / variance, variance
 
 
-@inner
+@inner(forceinline=True)
 def _gaussian(source: Any, problem: Problem) -> tuple[Lanes, Lanes]:
     box, window = problem.box, problem.window
     system = empty_system(box.order)
@@ -74,12 +74,6 @@ _contrast = by_type({Grid: _gaussian, Uneven: _gaussian, Pairs: _gaussian, Custo
 
 
 @inner(forceinline=True)
-def evaluate(problem: Problem) -> tuple[Lanes, Lanes]:
-    """The contrast and the variance at the points in the registers; NaN where infeasible."""
-    return _contrast(problem.source, problem)
-
-
-@inner(forceinline=True)
 def begin(problem: Problem, windows: Windows, w: int) -> None:
     window = problem.window
     window.index, window.lost, window.step, window.rough = w, windows.lost[w], 1.0, False
@@ -88,12 +82,12 @@ def begin(problem: Problem, windows: Windows, w: int) -> None:
 
 @inner
 def evaluate_rows(problem: Problem, points: np.ndarray, out: np.ndarray) -> None:
-    """The contrast, into ``out[0]``, and the variance, into ``out[1]``, at each row."""
+    """At each row the contrast, into ``out[0]``, and the variance; NaN where infeasible."""
     for first in range(0, len(points), WIDTH):
         for column in range(WIDTH):
             for i in range(points.shape[1]):
                 problem.registers[i, column] = points[min(first + column, len(points) - 1), i]
-        values, variances = evaluate(problem)
+        values, variances = _contrast(problem.source, problem)
         for column in range(min(WIDTH, len(points) - first)):
             out[0, first + column] = lane(values, column)
             out[1, first + column] = lane(variances, column)

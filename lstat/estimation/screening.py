@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstat.compiled import by_type, compiled, inner
+from lstat.estimation.newton import VALUE
 from lstat.estimation.objective import Problem, evaluate_rows, profile
 from lstat.estimation.sources import Custom, Grid, Pairs, Uneven, extend_lags, paired_with_lags
-from lstat.estimation.space import Box, Space
-from lstat.estimation.whittle import MAX_LAGS, inverse_autocovariance
-from lstat.lanes import WIDTH, load, log, spread, store
+from lstat.estimation.space import NEIGHBOURHOOD, Box, Space
+from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, inverse_autocovariance
+from lstat.lanes import WIDTH, clip, if_positive, largest, load, log, spread, sqrt, store
 from lstat.models.sampled import empty_system, memory, realise, sample
 
 _LONGEST_FILTER = 2**14
-_NEIGHBOURHOOD = 2.3  # in spacings: it spans the knight's move along a slanting valley
 
 
 class Filters(NamedTuple):
@@ -23,10 +23,10 @@ class Filters(NamedTuple):
 
     inverse: np.ndarray
     lags: np.ndarray
-    constants: np.ndarray  # V and log V
+    constants: np.ndarray  # V, log V, and the size of the filter beyond the first block of lags
 
 
-NO_FILTERS = Filters(np.empty((0, 0, WIDTH)), np.empty(0, np.int64), np.empty((0, 2, WIDTH)))
+NO_FILTERS = Filters(np.empty((0, 0, WIDTH)), np.empty(0, np.int64), np.empty((0, 3, WIDTH)))
 
 
 @lru_cache(maxsize=8)
@@ -35,7 +35,7 @@ def candidate_filters(space: Space) -> Filters:
     filters = Filters(
         np.zeros((batches, MAX_LAGS, WIDTH)),
         np.empty(batches, np.int64),
-        np.empty((batches, 2, WIDTH)),
+        np.empty((batches, 3, WIDTH)),
     )
     registers = np.empty((len(space.tape.code), WIDTH))
     _tabulate(space.box, registers, np.empty((_LONGEST_FILTER, WIDTH)), filters)
@@ -57,20 +57,28 @@ def _tabulate(box: Box, registers: np.ndarray, scratch: np.ndarray, filters: Fil
             lags = inverse_autocovariance(system, len(scratch), tolerance, scratch)
             tolerance *= 30
         filters.lags[batch] = min(lags, MAX_LAGS)
+        tail = spread(0.0)
         for h in range(filters.lags[batch]):
             store(filters.inverse[batch], h, load(scratch, h))
+            tail += load(scratch, h) * load(scratch, h) * (h >= LAG_BLOCK)
+        store(filters.constants[batch], 2, sqrt(tail))
         store(filters.constants[batch], 0, V)
         store(filters.constants[batch], 1, log(V) + memory(system.transition)[1])
 
 
 @inner
-def _rank_directly(_: Any, problem: Problem, filters: Filters, out: np.ndarray) -> None:
+def _rank_directly(_: Any, problem: Problem, filters: Filters, out: np.ndarray) -> bool:
     evaluate_rows(problem, problem.box.candidates, out)
+    return True
 
 
 @inner
-def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarray) -> None:
-    """Whittle's function, cut off where the window's autocovariance has faded into noise."""
+def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarray) -> bool:
+    """Whittle's function, cut off where the window's autocovariance has faded into noise.
+
+    That is unreliable if a candidate with a long filter is among the best: on such plateaus the
+    later lags, and the window's ends, make shallow minima of their own.
+    """
     window, needed = problem.window, 0
     for lags in filters.lags:
         needed = max(needed, min(lags, window.count))
@@ -82,8 +90,8 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
             break
         extend_lags(grid, window, window.lags + 1)
     if not window.rough or window.lags == MAX_LAGS:
-        evaluate_rows(problem, problem.box.candidates, out)
-        return
+        return _rank_directly(grid, problem, filters, out)
+    best, doubtful = spread(-math.inf), spread(-math.inf)  # negated, to use ``largest``
     for batch in range(len(filters.lags)):
         lags, constants = min(window.lags, filters.lags[batch]), filters.constants[batch]
         V, squares = (
@@ -93,6 +101,15 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
         sums = squares / V, load(constants, 1) * (1 - window.lost / 2)
         value, _ = profile(problem.box, window, sums, spread(1.0))
         store(out[0], batch * WIDTH, value)
+        omitted = load(constants, 2) * math.sqrt(window.size)  # in twice the log-likelihood
+        hope = if_positive(
+            omitted - 0.15, clip(omitted, 1.0, 4.0) * (3 / window.size) - value, -math.inf
+        )
+        best, doubtful = (
+            if_positive(-value - best, -value, best),
+            if_positive(hope - doubtful, hope, doubtful),
+        )
+    return len(problem.box.lower) > 2 or largest(doubtful) < largest(best)
 
 
 rank = by_type(
@@ -101,33 +118,35 @@ rank = by_type(
 
 
 @inner
-def choose(
-    box: Box, values: np.ndarray, margin: float, order: np.ndarray, chosen: np.ndarray
-) -> int:
+def near_any(box: Box, candidate: np.ndarray, minima: np.ndarray) -> bool:
+    """Whether a minimum already found explains why this candidate looks good."""
+    for row in range(len(minima)):
+        distance = 0.0 if minima[row, VALUE] < math.inf else math.inf
+        for i in range(len(box.spacing)):
+            distance += ((candidate[i] - minima[row, i]) / box.spacing[i]) ** 2
+        if distance < NEIGHBOURHOOD**2:
+            return True
+    return False
+
+
+@inner
+def choose(neighbours: np.ndarray, values: np.ndarray, margin: float, chosen: np.ndarray) -> int:
     """The best candidates within ``margin`` of the best that have no better neighbour."""
-    best = math.inf
-    for value in values:
-        best = value if value < best else best
-    ranked = 0
+    best = spread(-math.inf)
+    for first in range(0, len(values), WIDTH):
+        best = if_positive(-load(values, first) - best, -load(values, first), best)
+    count, limit = 0, margin - largest(best)
     for index in range(len(values)):
         value = values[index]
-        if value <= best + margin and (ranked < len(order) or value < values[order[-1]]):
-            ranked = min(ranked + 1, len(order))
-            place = ranked - 1
-            while place and values[order[place - 1]] > value:
-                order[place], place = order[place - 1], place - 1
-            order[place] = index
-    count = 0
-    for place in range(ranked):
-        alone = True
-        for better in range(place - 1, -1, -1):
-            distance = 0.0
-            for i in range(len(box.spacing)):
-                gap = box.candidates[order[place], i] - box.candidates[order[better], i]
-                distance += (gap / box.spacing[i]) ** 2
-            if distance < _NEIGHBOURHOOD**2:
-                alone = False
+        if not value <= limit or (count == len(chosen) and value >= values[chosen[-1]]):
+            continue
+        for other in range(neighbours.shape[1]):
+            if values[np.uintp(neighbours[index, other])] < value:
                 break
-        if alone and count < len(chosen):
-            chosen[count], count = order[place], count + 1
+        else:
+            count = min(count + 1, len(chosen))
+            place = count - 1
+            while place and values[chosen[place - 1]] > value:
+                chosen[place], place = chosen[place - 1], place - 1
+            chosen[place] = index
     return count

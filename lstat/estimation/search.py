@@ -1,7 +1,8 @@
 """The global minimum of each window's contrast: screen, descend from each basin, keep the best.
 
 On a complete grid the Whittle function, which costs no pass over the data, finds the basins,
-and the contrast itself is then minimised from each of them.
+and the contrast itself is then minimised from each of them. A window also starts from the minima
+of the one before it.
 """
 
 import math
@@ -11,9 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstat.compiled import by_type, compiled, in_threads, inner
-from lstat.estimation.newton import CODE, KNOWN, VALUE, Workspace, descend, workspace
+from lstat.estimation.newton import ABANDONED, CODE, RIVAL, VALUE, Workspace, descend, workspace
 from lstat.estimation.objective import Problem, begin
-from lstat.estimation.screening import NO_FILTERS, Filters, candidate_filters, choose, rank
+from lstat.estimation.screening import (
+    NO_FILTERS,
+    Filters,
+    candidate_filters,
+    choose,
+    near_any,
+    rank,
+)
 from lstat.estimation.sources import EXACT, FULL, WHITTLE, WINDOW, Custom, Grid, Pairs, Uneven
 from lstat.estimation.space import Space
 from lstat.estimation.status import EDGE_EFFECTS, NOT_CONVERGED, OK
@@ -22,8 +30,9 @@ from lstat.estimation.windows import Windows
 from lstat.lanes import WIDTH
 
 _KEPT = 6  # minima a window hands on
-_RIVAL = 16.0  # a minimum this far behind, in twice the log-likelihood, may yet overtake
+_POLISHED = 6.0  # by how much, in twice the log-likelihood, Whittle's function may misrank minima
 _WORK_PER_THREAD = 4e6  # observations × evaluations that repay starting a thread
+_BORROWING_INTERVAL = 8  # windows between two looks at the scouts' minima
 
 SourceMaker = Callable[[Windows], Any]
 
@@ -34,22 +43,24 @@ class Plan(NamedTuple):
     filters: Filters
     margin: float  # by how much a candidate can miss the bottom of its basin
     ranks: np.ndarray
-    order: np.ndarray
     chosen: np.ndarray  # as long as the number of descents allowed
     point: np.ndarray
-    rough: np.ndarray
+    rough: np.ndarray  # Whittle's minima in this window and in the one before
 
 
 @inner
 def _try(problem: Problem, work: Workspace, point: np.ndarray, minima: np.ndarray) -> None:
     """Descend, and file a new minimum among the others, best first."""
     descend(problem, work, point, minima)
-    if point[CODE] == KNOWN or not point[VALUE] < minima[-1, VALUE]:
+    if point[CODE] == ABANDONED or not point[VALUE] < minima[-1, VALUE]:
         return
     place = len(minima) - 1
     for other in range(len(minima)):
         # Equal values mean the same model: factors in another order, or a plateau.
-        if abs(point[VALUE] - minima[other, VALUE]) < 1e-5 / problem.window.size:
+        if (
+            abs(point[VALUE] - minima[other, VALUE])
+            < (1e-2 if problem.window.rough else 1e-5) / problem.window.size
+        ):
             place = other
             break
     if point[VALUE] < minima[place, VALUE]:
@@ -66,22 +77,42 @@ def _assign(target: np.ndarray, source: np.ndarray) -> None:
 
 
 @inner
-def _explore(
-    problem: Problem, work: Workspace, plan: Plan, starts: np.ndarray, minima: np.ndarray
+def _follow(
+    problem: Problem,
+    work: Workspace,
+    plan: Plan,
+    starts: np.ndarray,
+    lead: float,
+    minima: np.ndarray,
 ) -> None:
-    count, box = 0, problem.box
-    if len(plan.chosen):
-        rank(problem.source, problem, plan.filters, plan.ranks)
-        margin = plan.margin + _RIVAL / problem.window.size
-        count = choose(box, plan.ranks[0], margin, plan.order, plan.chosen)
-    for index in range(len(starts) + count):
-        if index >= len(starts):
-            _assign(plan.point, box.candidates[plan.chosen[index - len(starts)]])
-        elif math.isfinite(starts[index, VALUE]):
+    """Descend from the ``starts`` that were within ``lead`` of the first where they were found."""
+    for index in range(len(starts)):
+        value = starts[index, VALUE]
+        if value < math.inf and not value > starts[0, VALUE] + lead / problem.window.size:
             _assign(plan.point, starts[index])
-        else:
-            continue
-        _try(problem, work, plan.point, minima)
+            _try(problem, work, plan.point, minima)
+
+
+@inner
+def _explore(
+    problem: Problem, work: Workspace, plan: Plan, plateau: bool, minima: np.ndarray
+) -> bool:
+    """Descend from the promising candidates; return whether their ranking can be relied on.
+
+    A plateau's basins can be too shallow for the candidates to show, so there the best of them
+    are also tried whatever their neighbours.
+    """
+    if not len(plan.chosen):
+        return True
+    box, reliable = problem.box, rank(problem.source, problem, plan.filters, plan.ranks)
+    margin = plan.margin + RIVAL / problem.window.size
+    for sweep in range(1 + plateau):
+        neighbours = box.neighbours[:, : 0 if sweep else box.neighbours.shape[1]]
+        for index in plan.chosen[: choose(neighbours, plan.ranks[0], margin, plan.chosen)]:
+            if not (problem.window.rough and near_any(box, box.candidates[index], minima)):
+                _assign(plan.point, box.candidates[index])
+                _try(problem, work, plan.point, minima)
+    return reliable
 
 
 @inner
@@ -118,22 +149,26 @@ def _search(
 ) -> None:
     window = problem.window
     for w in range(len(minima)):
+        rough, last_rough = plan.rough[w % 2], plan.rough[1 - w % 2]
+        for row in range(len(rough)):
+            rough[row, VALUE] = math.inf
         if windows.codes[w] != OK:
             continue
         begin(problem, windows, w)
-        for row in range(len(plan.rough)):
-            plan.rough[row, VALUE] = math.inf
-        _explore(problem, work, plan, starts[w], plan.rough if polish else minima[w])
+        overlaps = w > 0 and windows.first[w] < windows.last[w - 1]
+        thorough, reliable = not polish, True
         if polish:
-            best = plan.rough[0, VALUE]
-            misleading = not _edge_share(problem.source, problem, best) < 0.05
+            _follow(problem, work, plan, last_rough[: _KEPT * overlaps], RIVAL, rough)
+            _follow(problem, work, plan, starts[w], math.inf, rough)
+            reliable = _explore(problem, work, plan, False, rough)
+            leaks = not _edge_share(problem.source, problem, rough[0, VALUE]) < 0.05
             window.rough = False
-            for row in range(len(plan.rough)):
-                if plan.rough[row, VALUE] < best + _RIVAL / window.size:
-                    _assign(plan.point, plan.rough[row])
-                    _try(problem, work, plan.point, minima[w])
-            if misleading or not minima[w, 0, VALUE] < math.inf:
-                _explore(problem, work, plan, starts[w], minima[w])
+            _follow(problem, work, plan, rough, _POLISHED, minima[w])
+            thorough = leaks or not reliable or not minima[w, 0, VALUE] < math.inf
+        if thorough:
+            _follow(problem, work, plan, minima[w - 1, : _KEPT * overlaps], RIVAL, minima[w])
+            _follow(problem, work, plan, starts[w], math.inf, minima[w])
+            _explore(problem, work, plan, not reliable, minima[w])
         share = _edge_share(problem.source, problem, minima[w, 0, VALUE])
         if share > max(0.1, 3 / math.sqrt(window.size)):
             minima[w, 0, CODE] = EDGE_EFFECTS
@@ -160,18 +195,18 @@ def _minimise(
             candidate_filters(space) if on_grid else NO_FILTERS,
             0.1 * float(box.spacing @ box.spacing) if d <= 2 else math.inf,
             np.empty((2, len(box.candidates))),
-            np.empty(max(64, 4 * descents), np.int64),
             np.empty(descents, np.int64),
             np.empty(d + 3),
-            minima[0].copy(),
+            np.full((2, _KEPT, d + 3), np.inf),
         )
-        polish = on_grid and source.contrast != WHITTLE
         problem = problem_for(space, source)
-        _search(problem, part, workspace(box, h), plan, polish, starts[rows], minima[rows])
+        _search(problem, part, workspace(box, h), plan, on_grid, starts[rows], minima[rows])
 
     cost = (2 * windows.half_width + 2000) * max(1, d - 1) ** 3 * (1 + descents * (d > 2))
     in_python = space.callback or hasattr(make, "callback")  # threads would only take turns
     size = len(minima) if in_python else max(1, int(_WORK_PER_THREAD / cost))
+    if not descents:  # each thread begins at a window that borrows
+        size = math.ceil(size / _BORROWING_INTERVAL / 4) * _BORROWING_INTERVAL * 4
     in_threads(work_on, [slice(first, first + size) for first in range(0, len(minima), size)])
     space.reraise()
     return minima
@@ -192,7 +227,7 @@ def search(
     """
     d, count = len(space.axes), len(windows.centres)
     own = np.empty((count, 0, d + 3)) if guesses is None else guesses[:, None]
-    descents = 1 if guesses is not None else 4 if d <= 2 else min(4 * d * d, 200)
+    descents = 1 if guesses is not None else 8 if d <= 2 else min(4 * d * d, 200)
 
     def minimise(rows: Any, descents: int, starts: np.ndarray) -> np.ndarray:
         return _minimise(space, make, windows.part(rows), descents, starts[rows], difference)
@@ -209,9 +244,15 @@ def search(
     shared = max(min(descents, 4), descents // (min(len(scouts), 6) if overlapping else 1))
     found = minimise(scouts, shared, own)
     sizes = (windows.last - windows.first)[scouts, None]
-    found[..., VALUE][found[..., VALUE] > found[:, :1, VALUE] + 2 * _RIVAL / sizes] = np.inf
-    after = np.searchsorted(scouts, np.arange(count)).clip(1, len(scouts) - 1)
-    best = minimise(slice(None), 0, np.hstack([own, found[after - 1], found[after]]))[:, 0]
+    found[..., VALUE][found[..., VALUE] > found[:, :1, VALUE] + RIVAL / sizes] = np.inf
+    index = np.arange(count)
+    after = np.searchsorted(scouts, index).clip(1, len(scouts) - 1)
+    borrowed = np.hstack([found[after - 1], found[after]])
+    leads = np.r_[True, (windows.first[1:] >= windows.last[:-1]) | (windows.codes[:-1] != OK)]
+    leads[scouts] = leads[::_BORROWING_INTERVAL] = True
+    starts = np.hstack([own, borrowed])
+    starts[~leads, own.shape[1] :, VALUE] = np.inf
+    best = minimise(slice(None), 0, starts)[:, 0]
     # Whatever went wrong from borrowed starts gets a search of its own.
     failed = np.flatnonzero((windows.codes == OK) & (best[:, CODE] == NOT_CONVERGED))
     if len(failed):

@@ -16,9 +16,8 @@ from lstat.estimation.filters import (
     observe,
     predict,
     stationary_belief,
+    steady_memory,
     steady_squares,
-    steady_step,
-    steady_transition,
     tabulate_steps,
 )
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
@@ -138,12 +137,14 @@ def paired_with_lags(grid: Grid, window: Any, inverse: np.ndarray, lags: int) ->
     return (even + odd) / window.weight
 
 
-@inner
+@inner(forceinline=True)
 def _whittle_sums(grid: Grid, window: Any, system: System) -> tuple[Lanes, Lanes]:
     steps, aliased = memory(system.transition)
     if steps > 2 * window.count:
         aliased += whittle.aliased_logarithm(system.transition, window.count)
-    tolerance = 2e-10 * min(1.0, 1 - grid.products[1] / grid.products[0])
+    tolerance = (1e-8 if window.rough else 2e-10) * min(
+        1.0, 1 - grid.products[1] / grid.products[0]
+    )
     limit = min(MAX_LAGS, window.count // 2)
     lags = whittle.inverse_autocovariance(system, limit, tolerance, grid.inverse)
     if lags:
@@ -174,18 +175,14 @@ def _likelihood_sums(grid: Grid, window: Any, system: System, V: Lanes) -> tuple
                 break
         apply(system.basis, belief.mean, state)
     else:
-        if grid.contrast == FULL:
-            transition = zeros(B, B)
-            steady_transition(system, transition)
-            history = min(first, memory(transition)[0])
-            steady_squares(system, state, values[first - history : first], None)
-        steady_step(system, state, values[first])
+        history = min(first, steady_memory(system)) if grid.contrast == FULL else 0
+        steady_squares(system, state, values[first - history : first + 1], None)
     later = values[first + done + 1 : first + window.terms + 1]
     squares += steady_squares(system, state, later, grid.weights[done:])
     return squares / window.term_weight, logs / window.term_weight
 
 
-@inner
+@inner(forceinline=True)
 def _grid_sums(grid: Grid, window: Any, system: System, V: Lanes, _: Lanes) -> tuple[Lanes, Lanes]:
     if window.rough or grid.contrast == WHITTLE:
         squares, logs = _whittle_sums(grid, window, system)

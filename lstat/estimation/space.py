@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from lstat.models.family import StateSpace
 from lstat.models.tape import Tape, record
 
 _GRID_SIDE = 16
+NEIGHBOURHOOD = 2.3  # in spacings: it spans the knight's move along a slanting valley
 _VARIANCE_AXIS = Axis((-30.0, 30.0), (-3.0, 1.0))  # log variance, from a guess at it
 
 
@@ -26,6 +27,7 @@ class Box(NamedTuple):
     upper: np.ndarray
     candidates: np.ndarray  # start values, a row each, a multiple of eight rows
     spacing: np.ndarray  # the distance between neighbouring candidates, by coordinate
+    neighbours: np.ndarray  # of each candidate, nearest first
     stencil: np.ndarray  # finite-difference offsets, a row each, a multiple of eight rows
     variance_low: float
     variance_high: float
@@ -70,6 +72,7 @@ class Space:
             upper,
             first + unit * (last - first),
             spacing * (last - first),
+            _neighbours(len(self.axes)),
             _stencil(len(self.axes)),
             *self.variance_bounds,
             self.searches_variance,
@@ -109,6 +112,19 @@ def _design(dimension: int) -> tuple[np.ndarray, float]:
     return (0.5 + np.outer(np.arange(count), steps)) % 1, 0.3 * count ** (-1 / dimension)
 
 
+@cache
+def _neighbours(dimension: int) -> np.ndarray:
+    """Beyond two dimensions the candidates are too sparse to have any."""
+    points, spacing = _design(dimension)
+    if not 0 < dimension <= 2:
+        return np.empty((len(points), 0), np.int64)
+    distances = np.linalg.norm(points[:, None] - points, axis=-1).round(9) / spacing
+    near = distances < NEIGHBOURHOOD
+    nearest = np.argsort(distances, kind="stable")[:, 1 : near.sum(axis=1).max()]
+    return np.where(np.take_along_axis(near, nearest, 1), nearest, nearest[:, :1])
+
+
+@cache
 def _stencil(dimension: int) -> np.ndarray:
     """The centre, then ± each axis, then ± each pair of axes."""
     axes = np.eye(dimension)

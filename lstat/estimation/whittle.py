@@ -8,7 +8,12 @@ out too slowly, the same mean is the energy of the tapered window filtered aroun
 import numpy as np
 
 from lstat.compiled import inner
-from lstat.estimation.filters import steady_squares, steady_step, steady_transition
+from lstat.estimation.filters import (
+    steady_coefficients,
+    steady_squares,
+    steady_step,
+    steady_transition,
+)
 from lstat.lanes import (
     WIDTH,
     Block,
@@ -52,14 +57,20 @@ def inverse_autocovariance(system: System, limit: int, tolerance: float, out: np
 
     It returns 0 if more than ``limit`` do.
     """
-    p, state = len(system.ar), zeros(system.ar, 1)
-    store(out, 0, steady_step(system, state, 1.0))
+    p, state, ma, gain = (
+        len(system.ar),
+        zeros(system.ar, 1),
+        zeros(system.ar, 1),
+        zeros(system.ar, 1),
+    )
+    steady_coefficients(system, ma, gain)
+    store(out, 0, steady_step(ma, gain, state, 1.0))
     length, alive = 1, True
     while alive:
         if length + 4 > limit:
             return 0
         for _ in range(4):
-            store(out, length, steady_step(system, state, 0.0))
+            store(out, length, steady_step(ma, gain, state, 0.0))
             length += 1
         remainder = spread(0.0)
         for k in range(p):
@@ -76,10 +87,14 @@ def inverse_autocovariance(system: System, limit: int, tolerance: float, out: np
     store(out, 0, variance)
     for k in range(p):
         store(out, k + 1, 2.0 * recent[k])
+    for k in range(p):
+        state[k] = 2.0 * recent[p - 1 - k]
     for h in range(p + 1, length):
         value = spread(0.0)
         for k in range(p - 2, -1, -1):
-            value -= system.ma[k] * load(out, h - k - 1)
+            value -= ma[k] * state[k]
+            state[k + 1] = state[k]
+        state[0] = value
         store(out, h, value)
     return length
 

@@ -21,7 +21,7 @@ _PRICE = 2.8
 _PRICE_OF_MEAN = 5.0
 # Less its mean over a half-width h, even a random walk seems to revert within about h / 2.5.
 _MEMORIES_IN_MEAN = 8
-_RUNGS_PER_DOUBLING = 4
+_RUNGS_PER_DOUBLING = 3
 _LINEAR_ERROR = 0.2  # the relative error of a pilot that can be linearised around
 _CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
 

@@ -45,7 +45,8 @@ class Influence:
         design, (values, positions, _) = data.design, data.present
         mean_step = design.span / max(len(values) - 1, 1)
         half_width = min(half_width, design.span)
-        width = min(half_width / _CELLS_PER_HALF_WIDTH, max(16 * mean_step, design.span / 1024))
+        cells = min(max(len(values) / 256, min(len(values) / 16, 256)), 4096)
+        width = min(half_width / _CELLS_PER_HALF_WIDTH, design.span / cells)
         edges = cut(len(values), positions, max(width, 2.0))
         ends = np.array([edges[:-1], edges[1:] - 1], float)
         ends = ends if positions is None else positions[ends.astype(np.int64)]

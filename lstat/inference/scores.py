@@ -5,6 +5,7 @@ Scores are summed in batches before they are squared, which takes in their seria
 under non-Gaussian noise that is where the fourth cumulant enters.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,11 @@ from lstat.estimation.design import Centred
 from lstat.estimation.innovations import Filter, filter_for, run_filter, warm_up
 from lstat.estimation.mean import bias_penalty
 from lstat.estimation.windows import Observations
-from lstat.lanes import WIDTH, load, store
+from lstat.lanes import WIDTH, Lanes, lane, load, spread, store
 from lstat.models.sampled import empty_system, realise, sample
 
-_PIECE = 1024  # observations filtered at a time
+_PIECE = 256  # observations filtered at a time
+_COLUMNS = WIDTH - 1  # derivatives from one pass
 _OBSERVATIONS_PER_THREAD = 2**18
 
 
@@ -52,21 +54,50 @@ def empty_scores(runs: Runs) -> Scores:
 
 
 @compiled(_nrt=False)
-def add_scores(runs: Runs, run: int, start: int, scores: np.ndarray, out: Scores) -> None:
-    """File the scores of the observations from ``start`` on, a row a column, under their cells."""
-    d, stop = len(scores), start + scores.shape[1]
+def add_scores(
+    runs: Runs, run: int, start: int, stop: int, scores: np.ndarray, out: Scores
+) -> None:
+    """File the scores of observations ``start`` to ``stop`` under the run's cells.
+
+    Like every table here, ``scores[t, i, 1 + j]`` belongs to observation i and column 7 t + j.
+    """
+    d = len(runs.columns)
     for cell in range(runs.first_cell[run], runs.first_cell[run + 1]):
-        low, high = max(start, runs.cell_edges[cell]), min(stop, runs.cell_edges[cell + 1])
-        for first in range(low - start, high - start, runs.batch):
-            for k in range(d):
-                value = 0.0
-                for i in range(first, min(first + runs.batch, high - start)):
-                    value += scores[k, np.uintp(i)]
-                scores[k, first] = value
-                out.gradient[cell, k] += value
-                for j in range(k + 1):
-                    out.covariance[cell, k, j] += value * scores[j, first]
-                    out.covariance[cell, j, k] = out.covariance[cell, k, j]
+        low, high = _rows(runs, cell, start, stop)
+        batches = max(0, -((low - high) // runs.batch))
+        for table in range(len(scores)):
+            rows, cell_sum = scores[table], spread(0.0)
+            for batch in range(batches):
+                first, value = low + batch * runs.batch, spread(0.0)
+                for i in range(first, min(first + runs.batch, high)):
+                    value += load(rows, i)
+                store(rows, low + batch, value)
+                cell_sum += value
+            _add_columns(cell_sum, table, out.gradient[cell])
+        for k in range(d):
+            _add_products(scores, k, low, low + batches, out.covariance[cell, k])
+
+
+@inner(forceinline=True)
+def _rows(runs: Runs, cell: int, start: int, stop: int) -> tuple[int, int]:
+    return max(runs.cell_edges[cell], start) - start, min(runs.cell_edges[cell + 1], stop) - start
+
+
+@inner(forceinline=True)
+def _add_columns(value: Lanes, table: int, out: np.ndarray) -> None:
+    for k in range(table * _COLUMNS, min((table + 1) * _COLUMNS, len(out))):
+        out[k] += lane(value, k - table * _COLUMNS + 1)
+
+
+@inner
+def _add_products(tables: np.ndarray, k: int, low: int, high: int, out: np.ndarray) -> None:
+    """Add the products of column k with every column, summed over some rows."""
+    own, column = tables[k // _COLUMNS], np.uintp(k % _COLUMNS + 1)
+    for table in range(len(tables)):
+        rows, even, odd = tables[table], spread(0.0), spread(0.0)
+        for i in range(low, high):
+            even, odd = odd, even + load(rows, i) * own[np.uintp(i), column]
+        _add_columns(even + odd, table, out)
 
 
 @inner
@@ -74,7 +105,7 @@ def _nudge(kalman: Filter, runs: Runs, run: int, first: int, step: float, out: n
     """Lane 0 takes the pilot and each other lane one nudge. ``out`` takes their bias penalties."""
     for k in range(runs.params.shape[1]):
         store(kalman.registers, k, runs.params[run, k])
-    for k in range(first, min(first + WIDTH - 1, len(runs.columns))):
+    for k in range(first, min(first + _COLUMNS, len(runs.columns))):
         kalman.registers[runs.columns[k], k - first + 1] += runs.nudges[run, k]
     system = empty_system(kalman.order)
     realise(kalman.tape, kalman.registers, system)
@@ -85,56 +116,65 @@ def _nudge(kalman: Filter, runs: Runs, run: int, first: int, step: float, out: n
 def _gaussian_scores(
     kalman: Filter, data: Observations, runs: Runs, which: tuple[int, int], lead: int, out: Scores
 ) -> None:
-    d = len(runs.columns)
+    tables = -(-len(runs.columns) // _COLUMNS)
     innovations, variances = np.empty((_PIECE + lead, WIDTH)), np.empty((_PIECE + lead, WIDTH))
-    scores, by_error, by_variance = np.empty((3, d, _PIECE))
+    # The Hessian is the sum of the outer products of both kinds of slope.
+    scores, slopes = np.empty((tables, _PIECE, WIDTH)), np.empty((tables, 2 * _PIECE, WIDTH))
     penalties = np.empty(WIDTH)
     for run in range(*which):
         low, high = max(runs.reach[run, 0], 1), runs.reach[run, 1]
         for start in range(low, high, _PIECE):
-            count, skip = min(_PIECE, high - start), min(lead, start)
-            span = start - skip, start + count
-            step = _mean_step(data.positions, span)
-            for first in range(0, d, WIDTH - 1):
-                _nudge(kalman, runs, run, first, step, penalties)
+            stop, skip = min(start + _PIECE, high), min(lead, start)
+            span = start - skip, stop
+            for table in range(tables):
+                _nudge(
+                    kalman, runs, run, table * _COLUMNS, _mean_step(data.positions, span), penalties
+                )
                 run_filter(
                     kalman, data.values, data.positions, data.errors, span, innovations, variances
                 )
-                for i in range(count):
-                    error, precision = innovations[skip + i, 0], 1 / variances[skip + i, 0]
-                    root = np.sqrt(2 * precision)
-                    store(innovations, i, (load(innovations, skip + i) - error) * root)
-                    store(variances, i, load(variances, skip + i) * precision - 1.0)
-                    innovations[i, 0], variances[i, 0] = error * root, 1 - error * error * precision
-                for k in range(first, min(first + WIDTH - 1, d)):
-                    lane = k - first + 1
-                    penalty = penalties[lane] - penalties[0]
-                    for i in range(count):
-                        slope, stretch = innovations[i, lane], variances[i, lane]
-                        by_error[k, i], by_variance[k, i] = slope, stretch
-                        scores[k, i] = (
-                            slope * innovations[i, 0] + stretch * variances[i, 0] + penalty
-                        )
-            for k in range(d):
-                for j in range(k + 1):
-                    value = 0.0
-                    for i in range(count):
-                        value += (
-                            by_error[k, i] * by_error[j, i] + by_variance[k, i] * by_variance[j, i]
-                        )
-                    out.hessian[run, k, j] += value / (high - low)
-                    out.hessian[run, j, k] = out.hessian[run, k, j]
-            for cell in range(runs.first_cell[run], runs.first_cell[run + 1]):
-                edges = (
-                    max(runs.cell_edges[cell] - start, 0),
-                    min(runs.cell_edges[cell + 1] - start, count),
+                penalty = load(penalties, 0) - penalties[0]
+                rows = slice(skip, skip + stop - start)
+                _differentiate(
+                    innovations[rows], variances[rows], penalty, slopes[table], scores[table]
                 )
-                for k in range(d):
-                    value = 0.0
-                    for i in range(*edges):
-                        value += by_error[k, np.uintp(i)] ** 2 + by_variance[k, np.uintp(i)] ** 2
-                    out.curvature[cell, k] += value
-            add_scores(runs, run, start, scores[:, :count], out)
+                for cell in range(runs.first_cell[run], runs.first_cell[run + 1]):
+                    first, last = _rows(runs, cell, start, stop)
+                    even, odd = spread(0.0), spread(0.0)
+                    for i in range(2 * first, 2 * last):
+                        even, odd = odd, even + load(slopes[table], i) * load(slopes[table], i)
+                    _add_columns(even + odd, table, out.curvature[cell])
+            for k in range(len(runs.columns)):
+                _add_products(slopes, k, 0, 2 * (stop - start), out.hessian[run, k])
+            add_scores(runs, run, start, stop, scores, out)
+
+
+@inner
+def _differentiate(
+    innovations: np.ndarray,
+    variances: np.ndarray,
+    penalty: Lanes,
+    slopes: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Each lane less lane 0: the slopes of √2 ε / √V and of log V, and the scores."""
+    variance = precision = root = math.nan
+    for i in range(len(innovations)):
+        if variances[i, 0] != variance:
+            variance = variances[i, 0]
+            precision, root = 1 / variance, math.sqrt(2 / variance)
+        error = innovations[i, 0]
+        by_error, by_variance = (
+            (load(innovations, i) - error) * root,
+            load(variances, i) * precision - 1.0,
+        )
+        store(slopes, 2 * i, by_error)
+        store(slopes, 2 * i + 1, by_variance)
+        store(
+            scores,
+            i,
+            by_error * (error * root) + by_variance * (1 - error * error * precision) + penalty,
+        )
 
 
 @inner
@@ -155,6 +195,7 @@ def gaussian_scores(data: Centred, runs: Runs) -> Scores:
         _gaussian_scores(filter_for(model, step), data.present, runs, which, lead, out)
 
     in_threads(work_on, range(0, len(runs.params), size))
+    out.hessian[:] /= np.diff(runs.reach.clip(1))[:, :, None].clip(1)
     return out
 
 
@@ -185,5 +226,9 @@ def python_scores(data: Centred, contrast: Contrast, runs: Runs) -> Scores:
                 both = at(axes[k] + axes[j]) + at(-axes[k] - axes[j]) - 2 * centre
                 both = both[exist].sum() / (high - low)
                 curvature[k, j] = curvature[j, k] = (both - curvature[k, k] - curvature[j, j]) / 2
-        add_scores(runs, run, low, scores[:, slots[low:high] - slots[low]], out)
+        tables, columns = np.zeros((-(-d // _COLUMNS), high - low, WIDTH)), np.arange(d)
+        tables[columns // _COLUMNS, :, columns % _COLUMNS + 1] = scores[
+            :, slots[low:high] - slots[low]
+        ]
+        add_scores(runs, run, low, high, tables, out)
     return out

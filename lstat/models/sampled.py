@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lstat.compiled import inner
-from lstat.lanes import Block, Lanes, exp, if_positive, largest, load, spread, zeros
+from lstat.lanes import Block, Lanes, absolute, exp, if_positive, largest, load, spread, sqrt, zeros
 from lstat.models.algebra import (
     add_congruent,
     add_to_diagonal,
@@ -19,6 +19,7 @@ from lstat.models.algebra import (
     invert,
     magnitude,
     multiply,
+    output_variance,
     premultiply,
 )
 from lstat.models.tape import Tape, replay
@@ -155,7 +156,7 @@ def solve_riccati(system: System, out: Block) -> None:
             G[i, j] = row[i] * row[j] * precision
             H[i, j] = noise[i, j] - cross[i] * cross[j] * precision
     inverse, middle, transposed = zeros(out, out), zeros(out, out), zeros(out, out)
-    for _ in range(_MAX_DOUBLINGS if p > 1 else 0):
+    for _ in range(_MAX_DOUBLINGS):
         multiply(H, G, inverse)
         add_to_diagonal(inverse, 1.0)
         invert(inverse)
@@ -178,31 +179,52 @@ def sample(system: System, step: float) -> Lanes:
     """Fill in the sampled form from A, B and C, and return the innovation variance V."""
     transition, B, p = system.transition, system.B, len(system.B)
     discretise(system, step, transition, system.noise)
-    predicted, cross, gain = zeros(B, B), zeros(B, 1), zeros(B, 1)
-    solve_riccati(system, predicted)
-    apply(predicted, B, cross)
-    variance = dot(B, cross)
-    apply(transition, cross, gain)
     # Faddeev-LeVerrier: the characteristic polynomial, with the terms of the adjugate.
     adjugate = zeros(B, B)
     add_to_diagonal(adjugate, 1.0)
     for k in range(p):
-        response = spread(0.0)
         for j in range(p):
             entry = spread(0.0)
             for i in range(p):
                 entry += B[i] * adjugate[i, j]
             system.basis[k, j] = entry
-            response += entry * gain[j]
         premultiply(transition, adjugate)
         trace = spread(0.0)
         for i in range(p):
             trace += adjugate[i, i]
-        system.ar[k] = trace * (-1.0 / (k + 1))
-        system.ma[k] = system.ar[k] + response / variance
+        system.ar[k], system.ma[k] = trace * (-1.0 / (k + 1)), 0.0
         add_to_diagonal(adjugate, system.ar[k])
-    system.ma[p - 1] = 0.0
+    if p <= 2:
+        return _first_order_average(system)
+    predicted, cross, gain = zeros(B, B), zeros(B, 1), zeros(B, 1)
+    solve_riccati(system, predicted)
+    apply(predicted, B, cross)
+    variance = dot(B, cross)
+    apply(transition, cross, gain)
+    apply(system.basis, gain, cross)
+    for k in range(p - 1):
+        system.ma[k] = system.ar[k] + cross[k] / variance
     return variance
+
+
+@inner(forceinline=True)
+def _first_order_average(system: System) -> Lanes:
+    """Up to order two Riccati's equation is a quadratic: ar(z) Y is an MA(1).
+
+    The roots of its spectrum at 0 and at π are √V (1 + ma) and √V (1 - ma).
+    """
+    B = system.B
+    if len(B) == 1:
+        return output_variance(B, system.noise)
+    slow, fast = zeros(B, 1), zeros(B, 1)
+    for j in range(len(B)):
+        slow[j], fast[j] = B[j] + system.basis[1, j], B[j] - system.basis[1, j]
+    low, high = (
+        sqrt(absolute(output_variance(slow, system.noise))),
+        sqrt(output_variance(fast, system.noise)),
+    )
+    system.ma[0] = (low - high) / (low + high)
+    return 0.25 * (low + high) * (low + high)
 
 
 @inner(forceinline=True)
