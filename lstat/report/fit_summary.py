@@ -264,11 +264,12 @@ def _reversion(fit: Fit, half_life: pd.DataFrame) -> str:
         return "No window gave an estimate. The line Windows says why; a wider bandwidth may help."
     share = f"{drifting.sum():,} of {total:,} windows"
     if 2 * drifting.sum() > total:
+        narrow = bool(4 * fit.bandwidth < fit.series.end - fit.series.start)
         bound = _quantiles(half_life["lower"][drifting].dropna().to_numpy())[1]
         above = f": there the half-life is above about {_length(clock, bound)}, and may be infinite"
         return (
-            f"There is no detectable mean reversion in {share}{above if bound > 0 else ''}. "
-            "A wider bandwidth can detect slower reversion."
+            f"There is no detectable mean reversion in {share}{above if bound > 0 else ''}."
+            + " A wider bandwidth can detect slower reversion." * narrow
         )
     typical = _quantiles(np.where(drifting, np.inf, half_life["estimate"])[usable(fit)])[1]
     sentence = f"A departure from the mean typically halves in {_length(clock, typical)}."
