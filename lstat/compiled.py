@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -43,11 +43,11 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if function is None:
         return lambda function: compiled(function, **options)
     options = {"nogil": True, "error_model": "numpy", "fastmath": FASTMATH} | options
-    settings: Any = numba.config
+    settings, njit = cast(Any, numba.config), cast(Any, numba.njit)
     previous = settings.CACHE_DIR
     settings.CACHE_DIR = str(cache_root() / _fingerprint(function.__module__))
     try:
-        return numba.njit(cache=True, **options)(function)
+        return njit(cache=True, **options)(function)
     finally:
         settings.CACHE_DIR = previous
 
@@ -66,7 +66,9 @@ def by_type(implementations: dict[type, Any]) -> Any:
     def generic(*arguments: Any) -> Any:
         raise TypeError("only compiled code can call this")
 
-    @overload(generic, jit_options={"_nrt": False, "forceinline": True})
+    options: Any = {"_nrt": False, "forceinline": True}
+
+    @overload(generic, jit_options=options)
     def choose(*arguments):  # type: ignore[no-untyped-def]
         chosen = implementations[arguments[0].instance_class]
         return lambda *arguments: chosen(*arguments)

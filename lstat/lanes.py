@@ -14,9 +14,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from lstat.compiled import inner
 
@@ -26,6 +26,7 @@ _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
 Lanes = Any  # how annotations name the two compiled-only types
 Block = Any
+intrinsic: Any = extending.intrinsic  # its annotations miscount the arguments
 
 
 class _LanesType(types.Type):

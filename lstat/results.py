@@ -42,7 +42,8 @@ class Fit:
             width * self.series.step for width in curve.half_widths
         )
         # Computations run in time order; ``_given`` restores the order asked for.
-        self._centres, self._given = curve.design.positions(times), slice(None)
+        self._centres = curve.design.positions(times)
+        self._given: slice | np.ndarray = slice(None)
         if not (times[1:] >= times[:-1]).all():
             if np.isnan(times).any():
                 raise ValueError("at must be a time or a list of times, none of them missing")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lstat.estimation import periodogram
 from lstat.estimation.design import Design
+from lstat.estimation.kernels import Kernel
 from lstat.estimation.options import check_options
 from lstat.fitting import estimation_times, half_width
 from lstat.series.timeseries import as_series
@@ -14,7 +15,7 @@ from lstat.series.timeseries import as_series
 
 def _windows(
     y: Any, bandwidth: Any, at: Any, kernel: Any, mean: str
-) -> tuple[Any, pd.Index, float]:
+) -> tuple[tuple[np.ndarray, Kernel, float, np.ndarray], pd.Index, float]:
     options = check_options(kernel=kernel, bandwidth=bandwidth, mean=mean)
     design = Design(series := as_series(y), options)
     design.require_grid("a localized periodogram or autocovariance")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lstat.estimation.contrasts import GAUSSIAN, Contrast
+from lstat.estimation.contrasts import GAUSSIAN, PAIRED, Contrast
 from lstat.estimation.kernels import Kernel
 from lstat.estimation.mean import LocalMean, local_mean
 from lstat.estimation.options import WHITTLE_NEEDS_O1, Options
@@ -60,6 +60,12 @@ class Design:
         if self.model.order == 1 and method != "whittle" and not obstacle:
             return True, None
         return False, None if consecutive else GAUSSIAN
+
+    @property
+    def scored(self) -> Contrast | None:
+        """The contrast to differentiate, unless the one-step likelihood has the same scores."""
+        one_step = (self.lag, self.spacing) == (1, 1) and self.series.complete
+        return PAIRED if self.uses_pairs and not one_step else self.contrast
 
     def require_grid(self, purpose: str) -> None:
         if self.series.irregular is not None:

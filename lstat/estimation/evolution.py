@@ -26,7 +26,7 @@ def evolve(
 
     best = np.full((len(windows.centres), len(space.axes) + 3), np.nan)
     best[:, CODE] = NOT_CONVERGED
-    for w in np.flatnonzero(windows.codes == OK):
+    for w in np.flatnonzero(windows.codes == OK).tolist():
         result = differential_evolution(
             lambda x, w: np.nan_to_num(contrast(x.T, w)[0], nan=1e30),
             list(zip(box.lower, box.upper, strict=True)),

@@ -75,7 +75,7 @@ class LocalEstimator:
         step = design.series.step * (design.lag if design.uses_pairs else 1)
         # A power of two, so that nearby bandwidths share a space.
         length = 2.0 ** math.ceil(math.log2(max(min(2 * self.half_width, design.span), 16)))
-        bounds = options.bounds
+        bounds: Any = options.bounds
         if fixed is None:
             fixed = options.fixed
             if options.method == "ls":  # its rates do not depend on the variance
@@ -154,14 +154,26 @@ class LocalEstimator:
         windows.codes[usable] = best[usable, CODE]
 
     def _python_minima(self, windows: Windows) -> tuple[Space, np.ndarray]:
-        """Start from the quasi-likelihood estimates, which aim at the same parameters."""
+        """Start from the quasi-likelihood estimates, which aim at the same parameters.
+
+        The bias that a local mean causes is about theirs too, so their correction is borrowed.
+        """
         design, contrast = self.design, self.design.contrast
         assert contrast is not None
-        lost, complete = np.zeros(len(windows.centres)), design.series.complete
         likely = locate(
-            design.present, self.kernel, self.half_width, windows.centres, lost, design.needed
+            design.present,
+            self.kernel,
+            self.half_width,
+            windows.centres,
+            windows.lost / design.lag,
+            design.needed,
         )
-        guesses = search(self._space(), self._source, likely, cheap=complete)
+        guesses = corrected = search(self._space(), self._source, likely, design.series.complete)
+        if self.data.mean:
+            plain = likely._replace(lost=np.zeros(len(guesses)))
+            guesses = search(self._space(), self._source, plain, design.series.complete)
+        shift = np.nan_to_num(corrected[:, :VALUE] - guesses[:, :VALUE])
+        inflation = np.nan_to_num(corrected[:, VARIANCE] / guesses[:, VARIANCE], nan=1.0)
         space = self._space(profiles_variance=not contrast.takes("variance"))
         if space.searches_variance:
             guesses = np.insert(guesses, VALUE, 0.0, axis=1)
@@ -171,6 +183,13 @@ class LocalEstimator:
             space, make, windows, cheap=False, guesses=guesses, difference=difference
         )
         make.callback.reraise()
+        if self.model.order > 1:  # far apart, the two are different minima and not one displaced
+            shift *= np.abs(shift).max(axis=1, keepdims=True, initial=0) < 1
+        moved = best[:, : shift.shape[1]]
+        moved[:] = (moved + shift).clip(
+            space.box.lower[: shift.shape[1]], space.box.upper[: shift.shape[1]]
+        )
+        best[:, VARIANCE] *= inflation.clip(0.8, 1.25)
         return space, best
 
     def contrast(self, centre: float, params: Mapping[str, float]) -> float:

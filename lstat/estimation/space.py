@@ -80,7 +80,7 @@ class Space:
 
     def parameters(self, points: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """Rows of coordinates as rows of the model's parameters."""
-        named = self.fixed | self.chart.values(points.T)
+        named = self.fixed | self.chart.values(list(points.T))
         if self.model.has_variance:
             named["variance"] = variances
         table = np.empty((len(points), len(self.model.parameters)))

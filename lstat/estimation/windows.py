@@ -76,7 +76,7 @@ def locate(
     windows = Windows(
         kernel.pieces,
         float(half_width),
-        np.require(centres, float, "CW"),
+        np.require(centres, float, ["C", "W"]),
         first,
         last,
         lost,
@@ -99,7 +99,7 @@ def _locate(
             first = math.ceil(min(max(low, 0.0), len(values)))
             last = math.floor(max(min(high, len(values) - 1.0), -1.0))
         else:
-            first, last = _count_below(positions, low), _count_below(positions, high) - 1
+            first, last = count_below(positions, low), count_below(positions, high) - 1
         windows.first[w], windows.last[w], windows.codes[w] = first, last, OK
         if first <= counted_from and counted_to <= last:
             continue
@@ -114,7 +114,7 @@ def _locate(
 
 
 @inner
-def _count_below(ascending: np.ndarray, limit: float) -> int:
+def count_below(ascending: np.ndarray, limit: float) -> int:
     low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) // 2

@@ -49,7 +49,7 @@ def constancy_pvalues(tracks: Tracks) -> np.ndarray:
 def _pvalue(values: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> float:
     from scipy.special import chdtrc
 
-    total, cells = weights.sum(), np.count_nonzero(weights)
+    total, cells = float(weights.sum()), int(np.count_nonzero(weights))
     if cells < 4:
         return np.nan
     waves = int(max(1, min(_MOST_WAVES, cells // 4, total // _OBSERVATIONS_PER_WAVE)))

@@ -91,7 +91,7 @@ class Influence:
     def _parameter_steps(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """By cell, for each parameter and then the mean: the Newton step, its covariance, and the
         cell's information as a multiple of the run's average, which the step assumes."""
-        runs, contrast, mean = self.runs, self.data.design.contrast, len(self.pilot.T)
+        runs, contrast, mean = self.runs, self.data.design.scored, len(self.pilot.T)
         steps = np.zeros((len(self.counts), mean + 1))
         covariances = np.zeros((len(self.counts), mean + 1, mean + 1))
         by_likelihood = runs._replace(nudges=runs.nudges * 1e-6)
@@ -105,23 +105,26 @@ class Influence:
         with np.errstate(all="ignore"):
             average = np.einsum("rkk->rk", likelihood.hessian)[self.run_of] * self.counts[:, None]
             shares[:, by_likelihood.columns] = np.maximum(likelihood.curvature / average, 1e-9)
-        results = [(by_likelihood, likelihood)]
-        if contrast:  # the mean, and a variance that the contrast ignores, keep the likelihood's
-            taken = np.array(
-                [contrast.takes(self.data.design.model.parameters[k]) for k in runs.columns]
+        step, covariance, correction = self._newton(by_likelihood, likelihood)
+        steps[:, by_likelihood.columns] = step
+        covariances[:, by_likelihood.columns[:, None], by_likelihood.columns] = covariance
+        names = self.data.design.model.parameters
+        # The mean, and a variance that the contrast ignores, keep the likelihood's steps.
+        taken = [j for j, k in enumerate(runs.columns) if contrast and contrast.takes(names[k])]
+        if contrast and taken:
+            columns, nudges = (
+                runs.columns[taken],
+                runs.nudges[:, taken] * (0.01 if contrast.smooth else 0.1),
             )
-            size = 0.01 if contrast.smooth else 0.1
-            own = runs._replace(columns=runs.columns[taken], nudges=runs.nudges[:, taken] * size)
-            if taken.any():
-                results.append((own, python_scores(self.data, contrast, own)))
-        for used, scores in results:
-            step, covariance = self._newton(used, scores)
-            steps[:, used.columns] = step
-            covariances[:, used.columns] = covariances[:, :, used.columns] = 0.0
-            covariances[:, used.columns[:, None], used.columns] = covariance
+            own = runs._replace(columns=columns, nudges=nudges)
+            step, covariance, _ = self._newton(own, python_scores(self.data, contrast, own))
+            steps[:, columns] = step + correction[:, taken] * shares[:, columns]
+            covariances[:, columns] = covariances[:, :, columns] = 0.0
+            covariances[:, columns[:, None], columns] = covariance
         return steps, covariances, shares
 
-    def _newton(self, runs: Runs, scores: Scores) -> tuple[np.ndarray, np.ndarray]:
+    def _newton(self, runs: Runs, scores: Scores) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """By cell: the step, its covariance, and the part of the step that corrects the bias."""
         hessian, d = scores.hessian, len(runs.columns)
         if runs.columns[-1] == len(self.pilot.T):  # the mean is orthogonal to the rest
             hessian[:, -1, :-1] = hessian[:, :-1, -1] = 0.0
@@ -132,9 +135,10 @@ class Influence:
             balanced[broken] = np.eye(d)
             inverse = np.linalg.inv(balanced) * (scale * runs.nudges)[:, :, None] * scale[:, None]
             inverse[broken] = np.nan
+            correction = -np.einsum("rij,rj->ri", inverse, scores.penalty)[self.run_of]
             inverse = inverse[self.run_of] / self.counts[:, None, None]
             step = -np.einsum("cij,cj->ci", inverse, scores.gradient)
-            return step, inverse @ scores.covariance @ inverse.transpose(0, 2, 1)
+            return step, inverse @ scores.covariance @ inverse.transpose(0, 2, 1), correction
 
     @cached_property
     def parameters(self) -> Tracks:
@@ -172,7 +176,8 @@ class Influence:
             variances,
             (parts * shares).sum(1) / parts.sum(1),
         )
-        return self._tracks(*np.array(columns)[:, None], signed=True)
+        pilot, step, variance, share = np.array(columns)[:, None]
+        return self._tracks(pilot, step, variance, share, signed=True)
 
     def _tracks(
         self,
@@ -200,7 +205,8 @@ class Influence:
                 counts / np.maximum(excess / 6, 1.0),
             )
             typical = np.where(usable, typical / counts, np.inf)
-        return Tracks(self.centres, self.widths, self.counts, *np.where(usable, rows, 0.0), typical)
+        values, variances, weights = np.where(usable, rows, 0.0)
+        return Tracks(self.centres, self.widths, self.counts, values, variances, weights, typical)
 
     def _nearby(self, by_cell: np.ndarray) -> np.ndarray:
         """Sums over each cell's run and, at half weight, the runs beside it."""

@@ -44,12 +44,14 @@ class Scores(NamedTuple):
     gradient: np.ndarray  # summed, by cell
     covariance: np.ndarray  # of that sum, by cell
     hessian: np.ndarray  # of one observation's term, by run
-    curvature: np.ndarray  # the Hessian's diagonal, summed by cell; for the likelihood only
+    # For the likelihood only:
+    curvature: np.ndarray  # the Hessian's diagonal, summed by cell
+    penalty: np.ndarray  # the bias penalty's part of one observation's score, by run
 
 
 def empty_scores(runs: Runs) -> Scores:
     cells, d = len(runs.cell_edges) - 1, len(runs.columns)
-    shapes = (cells, d), (cells, d, d), (len(runs.params), d, d), (cells, d)
+    shapes = (cells, d), (cells, d, d), (len(runs.params), d, d), (cells, d), (len(runs.params), d)
     return Scores(*map(np.zeros, shapes))
 
 
@@ -134,6 +136,7 @@ def _gaussian_scores(
                     kalman, data.values, data.positions, data.errors, span, innovations, variances
                 )
                 penalty = load(penalties, 0) - penalties[0]
+                _add_columns(penalty * ((stop - start) / (high - low)), table, out.penalty[run])
                 rows = slice(skip, skip + stop - start)
                 _differentiate(
                     innovations[rows], variances[rows], penalty, slopes[table], scores[table]

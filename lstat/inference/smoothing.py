@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from lstat.compiled import compiled, inner
 from lstat.estimation.kernels import Kernel, Pieces, height
+from lstat.estimation.windows import count_below
 from lstat.inference.influence import Tracks
 
 _MOST_TARGETS = 2048
@@ -29,8 +30,8 @@ def _kernel_weights(
 ) -> tuple[int, int]:
     """Scaled distances and kernel weights of the cells in a window, and their range."""
     left, right = centre + kernel.left * half_width, centre + kernel.right * half_width
-    low = max(np.searchsorted(tracks.centres, left) - 1, 0)
-    high = min(np.searchsorted(tracks.centres, right) + 1, len(tracks.centres))
+    low = max(count_below(tracks.centres, left) - 1, 0)
+    high = min(count_below(tracks.centres, right) + 1, len(tracks.centres))
     for cell in range(low, high):
         middle, half = tracks.centres[cell], tracks.widths[cell] / 2
         start, stop = max(middle - half, left), min(middle + half, right)
@@ -105,8 +106,11 @@ def smooth(
     """The local polynomial's level at ascending positions, with a half-width for each track."""
     widths = np.asarray(half_widths, dtype=float)
     count = max(_MOST_TARGETS, math.ceil(16 * (at[-1] - at[0]) / widths.min()))
-    targets = np.require(at, float, "CW") if len(at) <= count else np.linspace(at[0], at[-1], count)
-    out = Smoothed(*np.empty((3, len(widths), len(targets))), np.zeros(len(widths)))
+    targets = (
+        np.require(at, float, ["C", "W"]) if len(at) <= count else np.linspace(at[0], at[-1], count)
+    )
+    values, std_err, doubt = np.empty((3, len(widths), len(targets)))
+    out = Smoothed(values, std_err, doubt, np.zeros(len(widths)))
     _smooth(tracks, kernel.pieces, widths, degree, targets, out)
     if len(targets) == len(at):
         return out
@@ -128,7 +132,7 @@ def misfits(tracks: Tracks, kernel: Pieces, half_widths: np.ndarray) -> np.ndarr
     for rung, half_width in enumerate(half_widths):
         start = 0
         while start < len(centres):
-            stop = np.searchsorted(centres, centres[start] + half_width / 4)
+            stop = count_below(centres, centres[start] + half_width / 4)
             centre = (centres[start] + centres[stop - 1]) / 2
             low, high = _kernel_weights(tracks, kernel, centre, half_width, x, K)
             for k in range(len(tracks.values)):

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from lstat.compiled import inner
-from lstat.lanes import WIDTH, absolute, exp, load, log, sqrt, store
+from lstat.lanes import WIDTH, absolute, exp, intrinsic, load, log, sqrt, store
 from lstat.models.symbols import (
     ABS,
     ADD,

@@ -1,0 +1,121 @@
+"""Kernels, contrasts, statuses and refusals, through ``lstat.fit``."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lstat
+
+Y = lstat.simulate("ou", {"a": 0.3, "variance": 2.0}, np.arange(3000), seed=1).to_numpy()
+GAPPED = np.where(np.arange(3000) % 7 == 3, np.nan, Y)
+UNEVEN = pd.Series(Y, np.cumsum(np.random.default_rng(0).uniform(0.5, 1.5, 3000)))
+PAPER = {"bandwidth": 500, "at": [700, 1500], "mean": "zero"}
+
+
+def test_a_users_kernel_equals_the_built_in():
+    fit = lstat.fit(Y, kernel=lambda x: 0.75 * (1 - x * x) * (abs(x) <= 1), **PAPER)
+    np.testing.assert_allclose(fit.estimates, lstat.fit(Y, **PAPER).estimates, rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["qml", "ls", "whittle"])
+def test_a_past_kernel_never_sees_the_future(method):
+    options = {"kernel": "past_epanechnikov", "bandwidth": 400, "at": [1500], "method": method}
+    changed = np.r_[Y[:1501], 50 + 9 * Y[1501:]]
+    np.testing.assert_array_equal(
+        lstat.fit(Y, **options).estimates, lstat.fit(changed, **options).estimates
+    )
+
+
+@pytest.mark.parametrize("y", [Y, GAPPED], ids=["complete", "gaps"])
+@pytest.mark.parametrize("unit", [1e-9, 1.0])
+def test_a_users_contrast_equals_the_built_in(y, unit):
+    squares = lstat.Contrast(lambda y, step, a: (y[1:] - np.exp(-a * step) * y[:-1]) ** 2, memory=1)
+    options = PAPER | {"history": "full"}
+    ours, expected = (lstat.fit(y * unit, method=m, **options) for m in (squares, "ls"))
+    np.testing.assert_allclose(ours.params["a"], expected.params["a"], rtol=1e-4)
+    np.testing.assert_allclose(ours.std_err["a"], expected.std_err["a"], rtol=0.05)
+
+
+def test_robust_contrasts_shrug_off_jumps():
+    noise = [
+        {"law": "gaussian"},
+        {"law": "compound_poisson", "rate": 0.02, "jumps": {"law": "normal", "scale": 25}},
+    ]
+    y = lstat.simulate("ou", {"a": 0.3}, np.arange(60_001), noise=noise, seed=2)
+    absolute = lstat.Contrast(
+        lambda y, step, a: np.abs(y[1:] - np.exp(-a * step) * y[:-1]), 1, smooth=False
+    )
+    options = {"bandwidth": 1000, "at": np.arange(1000, 60_000, 2000), "mean": "zero"}
+    errors = [
+        np.abs(lstat.fit(y, method=m, **options).params["a"] - 0.3).mean()
+        for m in ("qml", "huber", absolute)
+    ]
+    assert max(errors[1:]) < errors[0] / 2
+
+
+@pytest.mark.parametrize("model", ["ou", "two_rate"])
+def test_a_constant_stretch_spoils_only_its_own_windows(model):
+    y = np.r_[Y[:1000], np.full(1000, 0.25), Y[1000:]]
+    fit = lstat.fit(y, model=model, bandwidth=300, at=[-900, 500, 1500, 3000])
+    assert list(fit.status.iloc[[0, 2]]) == ["too few points", "constant window"]
+    assert list(fit.params.notna().all(axis=1)) == [False, True, False, True]
+    assert list(fit.std_err.notna().all(axis=1)) == [False, True, False, True]
+
+
+def test_cutting_off_a_smooth_series_is_flagged_and_not_the_default():
+    y = lstat.simulate("carma(2,0)", {"a1": 0.06, "a2": 0.002}, np.arange(20_000), seed=3)
+    options = {"model": "carma(2,0)", "kernel": "rectangular", "bandwidth": 2000}
+    assert (lstat.fit(y, mean="zero", **options).status == "edge effects").mean() > 0.7
+    default = lstat.fit(y, **options)
+    assert default.params.median().to_numpy() == pytest.approx([0.06, 0.002, 1], rel=0.15)
+
+
+@pytest.mark.parametrize("bandwidth", [400, "auto"])
+@pytest.mark.parametrize("model, powers", [("ou", [1, 1]), ("carma(2,0)", [1, 2, 3])])
+def test_units_and_level_change_only_the_units(model, powers, bandwidth):
+    y = lstat.simulate("carma(2,0)", {"a1": 1.0, "a2": 0.5}, np.arange(3000), seed=4)
+    moved = pd.Series(1e6 + 1e-3 * y.to_numpy(), 5e4 + 3600 * y.index)
+    wide = bandwidth if bandwidth == "auto" else 3600 * bandwidth
+    plain, other = (
+        lstat.fit(y, model=model, bandwidth=bandwidth),
+        lstat.fit(moved, model=model, bandwidth=wide),
+    )
+    factors = 3600.0 ** -np.array(powers) * np.r_[np.ones(len(powers) - 1), 1e-6]
+    np.testing.assert_allclose(other.estimates / factors, plain.estimates, rtol=1e-3)
+    np.testing.assert_allclose(other.std_err / factors, plain.std_err, rtol=1e-3)
+
+
+def test_times_keep_the_order_given():
+    fit = lstat.fit(Y, at=[2500, 300, 1400])
+    ascending = lstat.fit(Y, at=[300, 1400, 2500])
+    for table in (lambda f: f.params, lambda f: f.conf_int(), lambda f: f.derived("half_life")):
+        pd.testing.assert_frame_equal(table(fit), table(ascending).iloc[[2, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    "y, options, message",
+    [
+        (Y, {"model": "arma"}, "unknown model"),
+        (Y, {"model": "carma(2,2)"}, "q < p"),
+        (Y, {"model": "carma(400,1)"}, "≤ 8"),
+        (Y, {"method": "mle"}, "unknown method"),
+        (Y, {"method": lstat.Contrast(lambda y, step, b: y)}, r"must take \(y, step, a\)"),
+        (Y, {"kernel": "gaussian"}, "unknown kernel"),
+        (Y, {"kernel": lambda x: 1.0 * (abs(x) <= 1)}, "integrates to 2"),
+        (Y, {"kernel": lambda x: 0.5}, "0 outside"),
+        (Y, {"kernel": lambda x: (0.5 + x) * (abs(x) <= 1)}, "negative"),
+        (Y, {"bandwidth": -3}, "positive"),
+        (Y, {"at": [1, np.nan, 5]}, "none of them missing"),
+        (Y, {"fixed": {"sigma": 1}}, "no parameter 'sigma'"),
+        (Y, {"fixed": {"variance": 0}}, "must be positive"),
+        (Y, {"bounds": {"a": (2, 1)}}, "low < high"),
+        (Y, {"lag": 1.5}, "multiple of the series' step"),
+        (Y, {"method": "whittle", "lag": 1, "spacing": 5}, "Remark 5.18"),
+        (GAPPED, {"method": "whittle"}, "gaps. Use method='qml'"),
+        (UNEVEN, {"method": "ls"}, "irregular times. Use method='qml'"),
+        (Y[:5], {}, "needs more than"),
+    ],
+)
+def test_refusals_name_the_cause(y, options, message):
+    with pytest.raises(ValueError, match=message):
+        lstat.fit(y, **options)
