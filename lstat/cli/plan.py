@@ -63,12 +63,13 @@ def _print_stages(plan: "Plan", site: "Site", cores: int) -> None:
 def _print_submissions(plan: "Plan") -> None:
     from lstat.study.planning import by_allocation, memory_of, minutes_of
 
-    rows = [["stages", "partition", "nodes", "tasks", "memory a task", "time limit"]]
+    rows = [["stages", "partition", "batches", "nodes", "tasks", "memory a task", "time limit"]]
     for name, jobs in by_allocation(plan.jobs).items():
         asked = plan.allocations[name]
         limits = [size(1e6 * memory_of(jobs, asked, 1)), f"{minutes_of(jobs, asked, 1)} min"]
-        shape = [asked.partition, str(asked.nodes), str(asked.tasks)]
-        rows.append([" ".join(job.rule for job in jobs), *shape, *limits])
+        shape = [asked.partition, str(sum(job.rule == "estimate" for job in jobs))]
+        shape += [str(asked.nodes), str(asked.tasks)]
+        rows.append([" ".join(dict.fromkeys(job.rule for job in jobs)), *shape, *limits])
     shown = rows if len(rows) <= _MOST_LISTED else [*rows[: _MOST_LISTED - 1], rows[-1]]
     print(f"\nSLURM jobs to submit: {len(rows) - 1}" + ("" if shown is rows else ", among them"))
     print_table(shown, left=2)

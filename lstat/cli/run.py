@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     command += [word for name in profiles for word in ("--profile", str(profile_folder(name)))]
     command += arguments.rest
     # Not --configfile: jobs would open the file again, and fail while it is being edited.
-    os.environ[STUDY_VARIABLE] = str(arguments.study)
+    os.environ[STUDY_VARIABLE] = str(arguments.study.absolute())
     if not arguments.submit:
         os.execv(sys.executable, command)
 

@@ -71,6 +71,8 @@ def _write(
     write_csv(plan.folder / "summary.csv", columns_of(summary), summary)
     if compared:
         write_csv(plan.folder / "comparison.csv", columns_of(compared), compared)
+    else:
+        (plan.folder / "comparison.csv").unlink(missing_ok=True)
     if plan.config["observed"]:
         from lstat.study.observed_tables import curve_columns, curve_rows
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from lstat.study import shards, slurm
-from lstat.study.planning import make_plan, peak_bytes, results_folder
+from lstat.study.planning import make_plan, nearest_existing, peak_bytes, results_folder
 from lstat.study.ranks import wrong_size
 from lstat.study.runs import Run
 from lstat.study.site import Site
@@ -69,7 +69,7 @@ def _cache() -> str:
 
 def _writable(folder: Path) -> Path:
     """Write, seal and rename a shard in the nearest folder that exists, as a job would."""
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    existing = nearest_existing(folder)
     with tempfile.TemporaryDirectory(dir=existing) as scratch:
         with shards.writing(Path(scratch) / "probe.h5", "doctor") as file:
             file["values"] = range(1000)

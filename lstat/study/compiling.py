@@ -9,12 +9,12 @@ processor, which is only ever replaced whole.
 import fcntl
 import os
 import shutil
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 from llvmlite import binding
 from mpi4py import MPI
@@ -22,7 +22,7 @@ from numba.core import event, registry
 
 from lstat.compiled import cache_root
 from lstat.study.keys import key_of
-from lstat.study.ranks import Rank, meet
+from lstat.study.ranks import Rank, meet, tell
 from lstat.study.shards import replacing
 
 
@@ -45,6 +45,21 @@ class _Turns(event.Listener):
                 fcntl.flock(self._lock, fcntl.LOCK_UN)
 
 
+class _Notice(event.Listener):
+    """Explains the pause on the terminal too; a job's other messages go to its log."""
+
+    _given = False
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__
+        if not self._given and module.startswith("lstat."):
+            self._given = True
+            tell("Compiling for this machine; later runs skip this.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
 @contextmanager
 def safe_cache(rank: Rank) -> Iterator[None]:
     """Enter this before importing anything that is compiled."""
@@ -63,6 +78,7 @@ def _taking_turns() -> Iterator[None]:
     with (
         (cache_root() / "lock").open("a") as lock,
         event.install_listener("numba:compiler_lock", _Turns(lock)),
+        event.install_listener("numba:compile", _Notice()),
     ):
         yield
 
@@ -70,14 +86,14 @@ def _taking_turns() -> Iterator[None]:
 @contextmanager
 def _node_copy(node: Any) -> Iterator[None]:
     processor = [binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()]
-    archive = cache_root() / f"{processor[0]}-{key_of(processor)}.tar"
+    archive = cache_root() / f"{processor[0]}-{key_of(processor)}.zip"
     leader, folder = node.rank == 0, None
     if leader:
         folder = Path(tempfile.mkdtemp(prefix="lstat-cache-"))
         try:
-            with tarfile.open(archive) as packed:
-                packed.extractall(folder, filter="data")
-        except (OSError, tarfile.TarError):  # none yet, or a damaged one: compile afresh
+            with ZipFile(archive) as packed:
+                packed.extractall(folder)
+        except (OSError, BadZipFile):  # none yet, or a damaged one: compile afresh
             shutil.rmtree(folder)
             folder.mkdir(mode=0o700)
     folder = node.bcast(folder)
@@ -88,8 +104,9 @@ def _node_copy(node: Any) -> Iterator[None]:
     meet(node)
     if leader:
         if _contents(folder) != before:
-            with suppress(OSError), replacing(archive) as part, tarfile.open(part, "w") as packed:
-                packed.add(folder, ".")
+            with suppress(OSError), replacing(archive) as part, ZipFile(part, "w") as packed:
+                for path in _contents(folder):
+                    packed.write(path, path.relative_to(folder))
         shutil.rmtree(folder)
 
 

@@ -22,6 +22,13 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def _lower_case(value: Any) -> Any:
+    """Built-in names have one spelling in keys and tables. A user's file keeps its own."""
+    return value.lower().replace(" ", "") if isinstance(value, str) and ":" not in value else value
+
+
+AnyCase = BeforeValidator(_lower_case)
+Choice = Annotated[str, AnyCase]
 OneOrMore = BeforeValidator(_listed)
 Number = Annotated[float, BeforeValidator(_no_boolean), Field(allow_inf_nan=False)]
 Positive = Annotated[Number, Field(gt=0)]
@@ -99,15 +106,15 @@ class Points(Section):
 class Estimator(Section):
     """One call of `lstat.fit`, and what to measure of it."""
 
-    model: str | None = None
+    model: Choice | None = None
     """The model to fit; by default the scenario's, or `ou` for observed series."""
-    method: str = "qml"
+    method: Choice = "qml"
     """`qml`, `ls`, `whittle`, `huber`, or a contrast as `file.py:name`."""
-    kernel: str = "epanechnikov"
+    kernel: Choice = "epanechnikov"
     """A kernel's name, or a function as `file.py:name`."""
     bandwidth: str = "auto"
     """`auto`, or b_N as a formula in N. For observed series, a number or a duration."""
-    mean: Literal["local", "zero"] = "local"
+    mean: Annotated[Literal["local", "zero"], AnyCase] = "local"
     """As in `lstat.fit`."""
     fixed: dict[str, Number] = {}
     """Parameters held at a value."""
@@ -115,11 +122,11 @@ class Estimator(Section):
     """Parameters held at the scenario's true value, which must be constant."""
     bounds: dict[str, tuple[float | None, float | None]] = {}
     """Lower and upper limits by parameter; `null` leaves a side open."""
-    history: str = "auto"
+    history: Choice = "auto"
     """As in `lstat.fit`."""
     degree: Literal[0, 1] | None = None
     """As in `lstat.fit`."""
-    search: str = "newton"
+    search: Choice = "newton"
     """As in `lstat.fit`."""
     errors: bool = True
     """Whether the fit is told the size of the measurement errors."""
@@ -136,7 +143,7 @@ class Estimator(Section):
 class Scenario(Section):
     """A process to simulate."""
 
-    model: str = "ou"
+    model: Choice = "ou"
     """`ou`, `two_rate`, `carma(p,q)`, or `file.py:name`."""
     curves: dict[str, Any]
     """For each parameter a number, a formula in t, a table, or a function as `file.py:name`."""

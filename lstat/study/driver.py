@@ -8,14 +8,14 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
 from snakemake_interface_common.exceptions import WorkflowError
 
 from lstat.study import slurm, status
-from lstat.study.plan import RULES, Job, Plan, token_of
+from lstat.study.plan import Job, Plan, token_of
 from lstat.study.planning import by_allocation, make_plan, memory_of, minutes_of, results_folder
 from lstat.study.runs import Run
 from lstat.study.shards import write_json
@@ -37,7 +37,7 @@ class Driver:
                 self.plan = self._make_plan()
             else:  # inside a SLURM job
                 self.plan = Plan.read(Path(os.environ[_PLAN_VARIABLE]))
-        except (ValueError, FileNotFoundError) as error:
+        except (ValueError, OSError) as error:
             raise WorkflowError(str(error)) from None
         self._site = Site.model_validate(self.plan.site)
         self._jobs = {(job.rule, job.batch): job for job in self.plan.jobs}
@@ -51,7 +51,8 @@ class Driver:
         workflow = self._workflow
         files = workflow.overwrite_configfiles or [os.environ.get(STUDY_VARIABLE, "config.yaml")]
         design = read_design([Path(file) for file in files], workflow.config_settings.config)
-        site = read_site(profiles_in(sys.argv[1:]))
+        with chdir(workflow.workdir_init):  # --directory does not apply to profiles
+            site = read_site(profiles_in(sys.argv[1:]))
         results = results_folder(design.study, site)
         latest = Run.latest(results)
         if not workflow.dryrun:
@@ -85,13 +86,14 @@ class Driver:
         return str(self.plan.run.file("{batch}", rule, kind))
 
     def inputs(self, rule: str) -> Callable[[Any], list[str]]:
-        """The receipt of the batch's last stage before this one; for aggregate, of every batch."""
+        """The receipt of the job before this one in its chain; for aggregate, of every batch."""
 
         def receipts(wildcards: Any) -> list[str]:
             if rule == "aggregate":
                 return [self._receipt(job) for job in self.plan.jobs if job.rule == "estimate"]
-            earlier = [(name, wildcards.batch) for name in RULES[: RULES.index(rule)]]
-            return [self._receipt(self._jobs[job]) for job in earlier if job in self._jobs][-1:]
+            job = self._jobs[rule, wildcards.batch]
+            chain = self._members[job.allocation]
+            return [self._receipt(earlier) for earlier in chain[: chain.index(job)][-1:]]
 
         return receipts
 
@@ -164,7 +166,7 @@ class Driver:
             if survivors := [job.id for job in self._earlier if job.active]:
                 _say(f"Cancelling the SLURM jobs of a killed run: {', '.join(survivors)}")
                 slurm.cancel(survivors)
-        except ValueError as error:
+        except (ValueError, OSError) as error:
             raise WorkflowError(str(error)) from None
         for path in self._found.damaged:
             _say(f"{path} is damaged; its work is done again.")

@@ -31,6 +31,10 @@ class Job:
     bytes: float
     allocation: str  # jobs with the same one wait in the queue together
 
+    @property
+    def title(self) -> str:
+        return f"{self.rule} {self.batch.partition('-')[2]}".removesuffix(" all")
+
 
 @dataclass(frozen=True)
 class Allocation:

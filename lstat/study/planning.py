@@ -3,6 +3,7 @@
 import json
 import math
 import shlex
+import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ _JOB_SECONDS = (300.0, 3600.0)
 _TIME_MARGIN = 3
 _COMPILE_MINUTES = 5
 _REPORT_MB = 1000
+_LONGEST_CHAIN = 150
 _MOST_BATCHES = 20_000
 _UNSAFE = set('{}"$`\\\n')  # Snakemake hands the path through patterns and nested shells
 
@@ -69,15 +71,18 @@ def make_plan(design: Design, site: Site, latest: Run, found: Inventory, cores: 
     digest = _digest(design)
     shares, jobs, allocations = {}, [], {}
     ranks = _ranks(work, study, site, cores)
-    batches = _batches(work, study, site, cores, ranks) if work else []
-    for number, batch in enumerate(batches, 1):
+    seconds = _job_seconds(work, study, site, ranks)
+    disk = _batch_bytes(study, site, results, ranks, cores)
+    for number, batch in enumerate(_batches(work, disk, seconds * ranks), 1):
         name = f"{token}-{number}"
         split = into_shares(batch, study.ranks or min(ranks, _replications(batch)))
         shares[name] = [[item.piece for item in share] for share in split]
         jobs += _stage_jobs(name, split, cells)
+    if site.is_cluster:
+        jobs = _chained(jobs, seconds)
     if work or not outputs.are_current(results, digest):
         final = _final_jobs(f"{token}-all", cells, study, site, ranks)
-        alone = len(batches) != 1
+        alone = len(by_allocation(jobs)) != 1
         jobs += [job if alone else replace(job, allocation=jobs[0].allocation) for job in final]
     if site.is_cluster:
         for name, members in by_allocation(jobs).items():
@@ -161,25 +166,49 @@ def _ranks_a_node(partition: Partition, site: Site, memory_mb: float) -> int:
     return min(partition.cores, site.ranks_per_node or partition.cores, fitting)
 
 
-def _batches(
-    work: list[Priced], study: Study, site: Site, cores: int, ranks: int
-) -> list[list[Priced]]:
-    disk, seconds = site.disk_gb * 1e9, _JOB_SECONDS[0]
-    if site.is_cluster:
-        limit = min(partition.minutes for partition in site.choices(study.partition).values())
-        spread = sum(item.seconds for item in work) / (max(1, site.max_cores // ranks) * ranks)
-        seconds = min(max(spread, seconds), _JOB_SECONDS[1], 60 * limit / (2 * _TIME_MARGIN))
-    else:
-        disk /= max(1, cores // ranks)  # that many batches run at once
+def _job_seconds(work: list[Priced], study: Study, site: Site, ranks: int) -> float:
+    """How long a job should last: all run at once if they can, and none loses much if it fails."""
+    shortest, longest = _JOB_SECONDS
+    if not site.is_cluster:
+        return shortest
+    limit = min(partition.minutes for partition in site.choices(study.partition).values())
+    spread = sum(item.seconds for item in work) / (max(1, site.max_cores // ranks) * ranks)
+    return min(max(spread, shortest), longest, 60 * limit / (2 * _TIME_MARGIN))
+
+
+def _chained(jobs: list[Job], seconds: float) -> list[Job]:
+    """Batches that the disk keeps short follow each other in one SLURM job."""
+    chains: list[list[Job]] = []
+    for batch in by_allocation(jobs).values():
+        longer = (chains[-1] if chains else []) + batch
+        fits = len(longer) <= _LONGEST_CHAIN and sum(job.seconds for job in longer) < 1.2 * seconds
+        if not (chains and fits):
+            chains.append([])
+        chains[-1] += batch
+    return [replace(job, allocation=chain[0].batch) for chain in chains for job in chain]
+
+
+def nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())
+
+
+def _batch_bytes(study: Study, site: Site, results: Path, ranks: int, cores: int) -> float:
     if study.shard_mb:
-        disk = study.shard_mb * 1e6 * ranks
+        return study.shard_mb * 1e6 * ranks
+    if site.is_cluster:
+        return site.disk_gb * 1e9
+    room = max(shutil.disk_usage(nearest_existing(results)).free / 2, 1e8)
+    return min(site.disk_gb * 1e9, room) / max(1, cores // ranks)  # that many run at once
+
+
+def _batches(work: list[Priced], disk: float, seconds: float) -> list[list[Priced]]:
     paths = sum(min(item.cost.passing_bytes, disk) * len(item.piece.rows) for item in work)
-    if max(paths / disk, sum(item.seconds for item in work) / (seconds * ranks)) > _MOST_BATCHES:
+    if max(paths / disk, sum(item.seconds for item in work) / seconds) > _MOST_BATCHES:
         raise ValueError(
             f"This study would take more than {_MOST_BATCHES:,} batches. Raise `shard_mb` or "
             "`ranks`, use a cluster profile, or run fewer replications."
         )
-    return into_batches(work, disk, seconds * ranks * (1 + 1e-6))
+    return into_batches(work, disk, seconds)
 
 
 def _stage_jobs(batch: str, shares: list[list[Priced]], cells: list[Cell]) -> list[Job]:

@@ -40,9 +40,14 @@ class Rank:
             raise ValueError("a later run has taken over this results folder")
         if self.number == 0 and now - self._printed > _PRINT_SECONDS:
             self._printed, share = now, f"{100 * fraction:.0f} %"
-            with suppress(OSError):  # the driver and its terminal may be gone
+            with suppress(OSError):
                 self.plan.run.file(self.job.batch, self.job.rule, "started").write_text(share)
-                os.write(1, f"{self.job.rule} {self.job.batch}: {share}\n".encode())
+            tell(f"{self.job.title}: {share}")
+
+
+def tell(message: str) -> None:
+    with suppress(OSError):  # the driver and its terminal may be gone
+        os.write(1, f"{message}\n".encode())
 
 
 def meet(communicator: Any) -> None:

@@ -25,7 +25,7 @@ class JobState(NamedTuple):
     log: Path | None = None
 
     def __str__(self) -> str:
-        text = f"{self.job.rule} {self.job.batch.partition('-')[2]} {self.state}"
+        text = f"{self.job.title} {self.state}"
         text += f": {self.detail}" if self.detail else ""
         return text + (f"\n    log: {self.log}" if self.log else "")
 

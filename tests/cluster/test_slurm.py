@@ -18,6 +18,8 @@ from studies import (
     write_study,
 )
 
+from lstat.study.design import read_design
+
 
 def profiles(*names):
     return [word for name in names for word in ("--profile", str(ROOT / "cluster" / name))]
@@ -45,7 +47,7 @@ def own_profile(folder, site):
 
 @pytest.mark.slow
 def test_bwunicluster3_runs_a_study_as_one_job_with_open_mpi(tmp_path, login, reference):
-    write_study(tmp_path, {"ranks": 2, "results": "two words"})
+    write_study(tmp_path, {"ranks": 2, "results": "two words", "shard_mb": 0.13})
     command(tmp_path, "run", "tiny.yaml", *BW3, through=login)
     assert jobs_in(login, tmp_path, "%T %P %D %C") == ["COMPLETED cpu 1 4"]
     assert (tmp_path / "two words" / "report.html").exists()
@@ -108,7 +110,10 @@ def test_the_jobs_of_bwunicluster2_are_accepted(tmp_path, login, changes, shape)
 
 @pytest.mark.slow
 def test_a_dev_queue_is_never_overfilled(tmp_path, login, reference):
-    write_study(tmp_path, {"ranks": 1, "shard_mb": 0.08, "partition": "dev_cpu"})
+    study = write_study(tmp_path, {"ranks": 1, "partition": "dev_cpu"})
+    key = read_design([study]).cells[0].estimator_keys["ls"]
+    (tmp_path / "results" / "tiny" / "runs").mkdir(parents=True)
+    (tmp_path / "results" / "tiny" / "runs" / "timings.txt").write_text(f"{key} 3.500e+01\n")
     command(tmp_path, *run_words(*BW3, "--retries", "0"), through=login)
     assert len(states := jobs_in(login, tmp_path, "%T %P")) > 5
     assert set(states) == {"COMPLETED dev_cpu"}

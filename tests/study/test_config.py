@@ -90,7 +90,7 @@ def test_spelling_order_and_comments_leave_the_keys_alone(tmp_path, encoding):
         "estimators: {x: {bandwidth: 400/sqrt(N)}}"
     )
     other = (
-        "# ϑ\r\nestimators: {renamed: {bandwidth: 400 * N^-0.5, method: qml, alpha: 0.1}}\r\n"
+        "# ϑ\r\nestimators: {renamed: {bandwidth: 400 * N^-0.5, method: QML, alpha: 0.1}}\r\n"
         "scenarios:\r\n  'no':\r\n    curves: {variance: 1e-3, a: (0.5) + t / 5000}\r\n"
         "seed: 010\r\nN: [4, 1.0]\r\nranks: 3\r\nsampling:\r\n"
     )

@@ -27,7 +27,7 @@ TWO_BATCHES = {"ranks": 2, "shard_mb": 0.13}
     ("fault", "cause"),
     [
         ("estimate 2 raise", "rank 1: ArithmeticError: planted fault"),
-        pytest.param("simulate 2 kill", "simulate 2 failed", marks=pytest.mark.slow),
+        pytest.param("simulate 1 kill", "simulate 1 failed", marks=pytest.mark.slow),
         pytest.param("estimate 1 kill", "estimate 1 failed", marks=pytest.mark.slow),
     ],
 )

@@ -113,10 +113,10 @@ def test_the_paper_study_stays_within_a_laptops_disk_and_memory(tmp_path):
 def test_requests_grow_on_retry_within_the_partition(tmp_path, profile, overrides, partition):
     site = read_site([str(ROOT / "cluster" / profile)])
     plan = plan_of(PAPER, tmp_path, site, replications=40_000, **overrides)
-    assert len(plan.allocations) < 60
+    assert len(plan.allocations) < 10
     name, jobs = next(iter(by_allocation(plan.jobs).items()))
     asked, limits = plan.allocations[name], site.partitions[partition]
-    assert (asked.partition, len(jobs)) == (partition, 3)
+    assert asked.partition == partition
     assert minutes_of(jobs, asked, 1) < minutes_of(jobs, asked, 2)
     assert memory_of(jobs, asked, 1) < memory_of(jobs, asked, 2)
     assert minutes_of(jobs, asked, 20) == limits.minutes
