@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lstat.report.page import Page
-from lstat.report.style import BLUE, panels, plain, styled
+from lstat.report.style import BLUE, MUTED, panels, plain, styled
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -58,9 +58,7 @@ def _add_fits(page: Page, results: "Results", fitted: pd.DataFrame) -> None:
     with styled():
         for (series, estimator), parameters in groups[:_MOST_DRAWN]:
             figure = _curves(results, series, estimator, list(parameters))
-            page.figure(
-                figure, series, f"{estimator}: estimates whose status is ok, with intervals."
-            )
+            page.figure(figure, series, f"{estimator}: dotted where the status is not ok.")
 
 
 def _curves(results: "Results", series: str, estimator: str, parameters: list[str]) -> "Figure":
@@ -68,9 +66,9 @@ def _curves(results: "Results", series: str, estimator: str, parameters: list[st
     figure, axes = panels(1, len(parameters), size=(4.2, 2.4))
     for axis, parameter in zip(axes[0], parameters, strict=True):
         curve = fit[["estimate", "lower", "upper"]].sel(parameter=parameter)
+        axis.plot(fit["time"], curve["estimate"], color=MUTED, linestyle=":")
         curve = curve.where((fit["status"] == 0) & np.isfinite(curve))
         axis.fill_between(fit["time"], curve["lower"], curve["upper"], color=BLUE, alpha=0.2, lw=0)
         axis.plot(fit["time"], curve["estimate"], color=BLUE)
         axis.set_title(plain(parameter))
-    figure.autofmt_xdate()
     return figure

@@ -22,7 +22,12 @@ _FILE_BYTES_AN_OBSERVATION = 10
 _NOISE_NANOSECONDS = {"gaussian": 2, "nig": 22, "compound_poisson": 70}
 _OTHER_NOISE_NANOSECONDS = 150
 # Milliseconds a fit and nanoseconds an observation, for the OU model.
-_MEASURES = {"errors": (2.5, 35), "constancy": (2, 60), "whiteness": (0.7, 35), "forecast": (1, 5)}
+_MEASURES = {
+    "errors": (1.8, 20),
+    "constancy": (1.4, 35),
+    "whiteness": (0.5, 20),
+    "forecast": (1, 5),
+}
 
 
 @dataclass(frozen=True)
@@ -120,8 +125,8 @@ def _fit_seconds(estimator: Settings, sample: Settings, observations: float) -> 
     seconds = 80 * MICRO + observations * NANO
     if order > 1:
         boxed = bool(options["bounds"])
-        seconds += (order - 1) ** 3 * points * (20 if boxed else 40) * MICRO
-        seconds += (order - 1) ** 3 * observations * (8 if boxed else 120) * NANO
+        seconds += (order - 1) ** 2.5 * points * (6 if boxed else 22) * MICRO
+        seconds += (order - 1) ** 3 * observations * (5 if boxed else 80) * NANO
     elif method == "whittle":
         seconds += points * 4 * MICRO
     if options["search"] == "evolution":
@@ -132,9 +137,9 @@ def _fit_seconds(estimator: Settings, sample: Settings, observations: float) -> 
     if method not in ("ls", "qml", "whittle"):
         seconds += points * window * 10 * MICRO * order**2
     elif uneven and method == "qml":
-        seconds += points * window * 150 * NANO * order**3 * (2 if automatic else 1)
+        seconds += points * window * 130 * NANO * order**3 * (2 if automatic else 1)
     if automatic:
-        seconds += 3 * MILLI * order**2 + observations * 160 * NANO * order**2.5
+        seconds += 2 * MILLI * order**2 + observations * 70 * NANO * order**3
     elif options["degree"]:
-        seconds += points * 8 * MICRO * order**2 + observations * 30 * NANO * order**2.5
+        seconds += points * 5 * MICRO * order**2 + observations * 15 * NANO * order**3
     return float(seconds)

@@ -71,7 +71,7 @@ def _samples(source: Observed, folder: Path) -> list[tuple[str, Settings]]:
         raise ValueError(f"unknown key `observed.read.{key}`. {suggestion(key, keywords)}")
     samples = []
     for path in (path for pattern in source.files for path in _expand(pattern, folder)):
-        name = os.path.relpath(path, folder)
+        name = str(path.relative_to(folder) if path.is_relative_to(folder) else path)
         try:
             content: Settings = {"content": checksum(path), "bytes": path.stat().st_size}
         except OSError:  # the sample stage reports it

@@ -25,6 +25,7 @@ def summarise(cell: Cell, estimator: str, store: Store) -> tuple[list[Settings],
     good, rows = fit["status"] == 0, []
     shared = {"unit": fit["unit"].item().decode(), "observations": int(fit["observations"])}
     shared |= {"bandwidth": float(fit["bandwidth"]), "share_ok": float(good.mean())}
+    shared["usual_status"] = STATUS[np.bincount(fit["status"]).argmax()]
     if "whiteness" in fit:
         shared["whiteness_pvalue"] = float(fit["whiteness"])
     if "order" in fit:

@@ -15,6 +15,8 @@ from lstat.study.shards import Row
 from lstat.study.store import Store
 from lstat.study.timings import Stopwatch
 
+_FITS_OWN_POINTS = 101  # which lstat.fit puts on whole dates
+
 
 class Replicator:
     """Takes a path or a sample from the store if it is there and intact, and else makes it."""
@@ -67,9 +69,8 @@ class Replicator:
         return as_observed(sample, with_errors)
 
     def fit(self, series: TimeSeries, estimator: str) -> Any:
-        options = self._options[estimator]
-        if "at" not in options:
-            points = self.cell.estimators[estimator]["points"]
+        options, points = self._options[estimator], self.cell.estimators[estimator]["points"]
+        if "at" not in options and points != _FITS_OWN_POINTS:
             options = options | {"at": np.linspace(series.start, series.end, points)}
         return lstat.fit(series, **options)
 
