@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import product
 from typing import Any
 
@@ -12,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from lstat.estimation.periodogram import periodograms
-from lstat.estimation.status import NO_MEAN_REVERSION, STATUS
-from lstat.inference import diagnostics, quantities
+from lstat.estimation.status import STATUS
+from lstat.inference import diagnostics
 from lstat.inference.constancy import ConstancyTest, constancy_pvalues, merged
 from lstat.inference.curve import Curve
+from lstat.inference.estimates import Estimates
 from lstat.inference.forecasting import forecast
-from lstat.inference.intervals import Uncertainty, check_alpha
+from lstat.inference.intervals import check_alpha
 from lstat.inference.parametric import fit_curve
 from lstat.models.catalogue import model as as_model
 
@@ -42,15 +42,15 @@ class Fit:
             width * self.series.step for width in curve.half_widths
         )
         # Computations run in time order; ``_given`` restores the order asked for.
-        self._centres = curve.design.positions(times)
+        centres = curve.design.positions(times)
         self._given: slice | np.ndarray = slice(None)
         if not (times[1:] >= times[:-1]).all():
             if np.isnan(times).any():
                 raise ValueError("at must be a time or a list of times, none of them missing")
             order = np.argsort(times)
-            self._centres, self._given = self._centres[order], np.argsort(order)
-        self._ordered, self._search_codes = curve.estimate(self._centres)
-        self.estimates = self._ordered[self._given]
+            centres, self._given = centres[order], np.argsort(order)
+        self._ordered = Estimates(curve, centres)
+        self.estimates = self._ordered.values[self._given]
 
     def __repr__(self) -> str:
         return f"<Fit of {self.model.name} to {self.series.name!r} at {len(self.times)} times>"
@@ -69,7 +69,7 @@ class Fit:
 
     @cached_property
     def codes(self) -> np.ndarray:
-        return self._curve.status(self._centres, self._ordered, self._search_codes)[self._given]
+        return self._ordered.codes[self._given]
 
     @cached_property
     def status(self) -> pd.Series:
@@ -77,23 +77,9 @@ class Fit:
         return pd.Series(np.array(STATUS, dtype=object)[self.codes], self._index, name="status")
 
     @cached_property
-    def _uncertainty(self) -> Uncertainty:
-        influence = self._curve.influence
-        estimates = self._ordered.T[influence.free]
-        return Uncertainty(
-            self._curve,
-            influence.parameters,
-            self._centres,
-            estimates,
-            self._curve.parameter_widths,
-        )
-
-    @cached_property
     def std_err(self) -> pd.DataFrame:
         """Sandwich standard errors, valid for non-Gaussian noise; zero for a fixed parameter."""
-        errors = self.estimates * 0.0
-        errors[:, self._curve.influence.free] = self._uncertainty.std_err.T[self._given]
-        return self._table(np.abs(errors), self.model.parameters)
+        return self._table(self._ordered.std_err[self._given], self.model.parameters)
 
     def conf_int(self, alpha: float = 0.05, simultaneous: bool = False) -> pd.DataFrame:
         """Limits with columns (parameter, "lower" | "upper").
@@ -101,15 +87,8 @@ class Fit:
         With ``simultaneous``, each parameter's band holds at all times at once. Where there is
         no detectable mean reversion, the interval of the slowest rate reaches to zero.
         """
-        names, free = self.model.parameters, self._curve.influence.free
-        signs = np.array([self.model.sign(name) for name in self.options.free])
-        limits = np.stack([self.estimates] * 2, axis=-1)
-        limits[:, free] = self._uncertainty.limits(signs, alpha, simultaneous).T[self._given]
-        if (name := self.model.slow_parameter) in self.options.free:
-            limits[
-                self.codes == NO_MEAN_REVERSION, names.index(name), int(self.model.sign(name) < 0)
-            ] = 0
-        columns = tuple(product(names, ("lower", "upper")))
+        limits = self._ordered.limits(alpha, simultaneous)[self._given]
+        columns = tuple(product(self.model.parameters, ("lower", "upper")))
         return self._table(limits.reshape(len(limits), -1), columns)
 
     def derived(
@@ -120,38 +99,8 @@ class Fit:
         ``"half_life"`` is that of the slowest mode, ``"volatility"`` the noise's standard deviation
         over one time unit, ``"std"`` the series' own, and ``"mean"`` its level.
         """
-        functions = {
-            "half_life": quantities.slowest_rate,
-            "volatility": quantities.volatility,
-            "std": quantities.stationary_std,
-        }
-        curve, centres, widths = self._curve, self._centres, self._curve.half_widths
-        if quantity == "mean":
-            if curve.data.mean is None:
-                return self._table(np.zeros((len(centres), 4)), _DERIVED_COLUMNS)
-            tracks, values = curve.influence.mean, curve.data.mean.at(centres)
-        elif quantity in functions:
-            function = partial(functions[quantity], self.model)
-            tracks, values = curve.influence.derived(function), function(self._ordered)
-        else:
-            raise ValueError(
-                f"unknown quantity {quantity!r}: use 'mean' or one of {list(functions)}"
-            )
-        width = {"mean": widths.mean, "half_life": widths.dynamics}.get(quantity, widths.variance)
-        uncertainty = Uncertainty(curve, tracks, centres, values[None], [width])
-        limits = uncertainty.limits(np.array([int(quantity != "mean")]), alpha, simultaneous)
-        table = np.column_stack([values, uncertainty.std_err[0], *limits[:, 0]])[self._given]
-        undetected = self.codes == NO_MEAN_REVERSION
-        if quantity == "half_life":
-            table[undetected, 2] = 0.0
-            with np.errstate(divide="ignore", over="ignore"):
-                rate, std_err, lower, upper = table.T
-                table = math.log(2) * np.column_stack(
-                    [1 / rate, std_err / rate**2, 1 / upper, 1 / lower]
-                )
-        elif quantity != "volatility":  # a level that is not reverted to has no bounds
-            table[undetected, 2:] = (-np.inf, np.inf) if quantity == "mean" else (0.0, np.inf)
-        return self._table(table, _DERIVED_COLUMNS)
+        table = self._ordered.derived(quantity, alpha, simultaneous)[self._given]
+        return self._table(table, ("estimate", "std_err", "lower", "upper"))
 
     def constancy_test(self) -> ConstancyTest:
         """Test that the parameters do not vary, together and each alone."""
@@ -287,23 +236,10 @@ class Fit:
 
         Refitting them is a parametric bootstrap. ``paths`` gives a DataFrame with that many.
         """
-        from lstat.simulation import simulate
+        from lstat.inference.bootstrap import resample
 
-        curve, series, rng = self._curve, self.series, np.random.default_rng(seed)
-        centres, estimates = curve.whole
-        knots = series.start + centres * series.step
-        tables = ({"t": knots, "values": column} for column in estimates.T)
-        curves = dict(zip(self.model.parameters, tables, strict=True))
-        times = series.times
-        values = simulate(
-            self.model, curves, times, noise=noise, seed=int(rng.integers(2**63)), paths=paths or 1
-        ).to_numpy()
-        level = series.values * 0.0  # keeps the gaps
-        if curve.data.mean:
-            level += curve.data.mean.at(curve.design.positions(times))
-        if series.errors is not None:
-            values = values + series.errors[:, None] * rng.standard_normal(values.shape)
-        table = pd.DataFrame(values + level[:, None], series.clock.to_labels(times))
+        series, values = self.series, resample(self._curve, seed, noise, paths or 1)
+        table = pd.DataFrame(values, series.clock.to_labels(series.times))
         return table[0].rename(series.name) if paths is None else table
 
     def objective(self, params: Mapping[str, float] | None = None) -> pd.Series:
@@ -314,7 +250,9 @@ class Fit:
             self._curve.local.contrast(
                 centre, params or dict(zip(self.model.parameters, row, strict=True))
             )
-            for centre, row in zip(self._centres, self._ordered.tolist(), strict=True)
+            for centre, row in zip(
+                self._ordered.centres, self._ordered.values.tolist(), strict=True
+            )
         ]
         return pd.Series(np.array(values)[self._given], self._index, name="objective")
 
@@ -338,9 +276,6 @@ class Fit:
 
     def _repr_html_(self) -> str:
         return str(self.summary()._repr_html_())
-
-
-_DERIVED_COLUMNS = "estimate", "std_err", "lower", "upper"
 
 
 @lru_cache(maxsize=64)

@@ -1,6 +1,7 @@
 """An estimator's settings applied to one series: its lag, its spacing and its route."""
 
 import math
+import warnings
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from lstat.estimation.contrasts import GAUSSIAN, PAIRED, Contrast
 from lstat.estimation.kernels import Kernel
 from lstat.estimation.mean import LocalMean, local_mean
 from lstat.estimation.options import WHITTLE_NEEDS_O1, Options
+from lstat.estimation.spikes import SpikeWarning, find_spikes
 from lstat.estimation.windows import Observations, frozen, present
 
 if TYPE_CHECKING:
@@ -28,6 +30,11 @@ class Design:
             errors = None if series.errors is None else series.errors[::common].copy()
             values = series.values[::common].copy()
             series = replace(series, values=values, step=series.step * common, errors=errors)
+        self.takes_gaps = options.method != "whittle" and (
+            options.method != "ls" or self.model.order == 1
+        )
+        if options.mean == "local" and self.takes_gaps and series.irregular is None:
+            series = _without_spikes(series)
         self.series, self.lag, self.spacing = series, lag // common, spacing // common
         self.span = (series.end - series.start) / series.step
         self.needed = 3 * len(self.model.parameters) + self.model.order
@@ -41,11 +48,10 @@ class Design:
             raise ValueError(WHITTLE_NEEDS_O1)
         if method == "ls" and not self.model.has_variance:
             raise ValueError(f"least squares cannot fit {self.model.name}'s variance: use 'qml'")
-        takes_gaps = isinstance(method, Contrast) or (method == "ls" and self.model.order == 1)
         obstacle = (
             "irregular times" if series.irregular is not None
             else "measurement errors" if series.errors is not None
-            else "gaps" if not (series.complete or takes_gaps)
+            else "gaps" if not (series.complete or (self.takes_gaps and method != "qml"))
             else None
         )  # fmt: skip
         if obstacle and method != "qml":
@@ -111,6 +117,26 @@ class Centred:
 
     def lost(self, kernel: Kernel, half_width: float, centres: np.ndarray) -> np.ndarray:
         return self.mean.lost(kernel, half_width, centres) if self.mean else np.zeros(len(centres))
+
+
+def spikes_in(series: "TimeSeries") -> np.ndarray:
+    """Where errors are given, they already say how far a value may be off."""
+    return find_spikes(frozen(series.values)) if series.errors is None else np.empty(0, np.int64)
+
+
+def _without_spikes(series: "TimeSeries") -> "TimeSeries":
+    if not len(spikes := spikes_in(series)):
+        return series
+    values = series.values.copy()
+    values[spikes] = np.nan
+    when = series.clock.to_labels(series.start + series.step * spikes[:1]).astype(str)[0]
+    note = (
+        f"{len(spikes):,} lone wild value{'s' * (len(spikes) > 1)} of {series.name}, first "
+        f"{series.values[spikes[0]]:g} at {when}, cannot come from this kind of model and "
+        f"count{'s' * (len(spikes) == 1)} as missing."
+    )
+    warnings.warn(note, SpikeWarning, stacklevel=4)
+    return replace(series, values=values, notes=(*series.notes, note))
 
 
 def _in_steps(series: "TimeSeries", name: str, length: Any) -> int | None:

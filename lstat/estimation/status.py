@@ -9,6 +9,7 @@ STATUS = (
     "constant window",
     "not identified",
     "edge effects",
+    "outlier",
 )
 (
     OK,
@@ -19,4 +20,5 @@ STATUS = (
     CONSTANT_WINDOW,
     NOT_IDENTIFIED,
     EDGE_EFFECTS,
+    OUTLIER,
 ) = range(len(STATUS))

@@ -21,6 +21,7 @@ _PRICE = 2.8
 _PRICE_OF_MEAN = 5.0
 # Less its mean over a half-width h, even a random walk seems to revert within about h / 2.5.
 _MEMORIES_IN_MEAN = 8
+_MEMORIES = 20  # a narrower window gets the rate to no better than a quarter
 _RUNGS_PER_DOUBLING = 3
 _LINEAR_ERROR = 0.2  # the relative error of a pilot that can be linearised around
 _CLOSE_ENOUGH = 1.6  # a pilot this near to the one wanted is kept
@@ -60,10 +61,10 @@ def pilot_width(design: Design) -> float:
 
 
 def criterion(
-    tracks: Tracks, kernel: Kernel, design: Design, price: float = _PRICE
+    tracks: Tracks, kernel: Kernel, design: Design, shortest: float = 0.0, price: float = _PRICE
 ) -> tuple[np.ndarray, np.ndarray]:
     """Candidate half-widths up to the whole span, and Cp at each above its minimum."""
-    lowest = min(max(narrowest(design), 3 * float(tracks.widths.max())), design.span)
+    lowest = min(max(narrowest(design), shortest, 3 * float(tracks.widths.max())), design.span)
     rungs = int(math.log2(design.span / lowest) * _RUNGS_PER_DOUBLING)
     candidates = design.span * 2.0 ** (np.arange(-rungs, 1) / _RUNGS_PER_DOUBLING)
     squares, freedom = misfits(tracks, kernel.pieces, candidates)
@@ -84,13 +85,14 @@ def choose_bandwidth(design: Design) -> Choice:
     pilot = mean_width = usual
     for _ in range(5):
         influence = Influence(design.centred(kernel, mean_width, pilot), kernel, pilot)
-        candidates, values = criterion(
-            influence.parameters.rows(slice(len(free) - apart)), kernel, design
-        )
+        memory = _memory(influence)
+        shortest = 0.0 if free == ["variance"] else _MEMORIES * memory
+        dynamics = influence.parameters.rows(slice(len(free) - apart))
+        candidates, values = criterion(dynamics, kernel, design, shortest)
         half_width, used_mean, used_pilot = _best(candidates, values), mean_width, pilot
         if influence.data.mean:
-            mean_width = _best(*criterion(influence.mean, kernel, design, _PRICE_OF_MEAN))
-            mean_width = min(max(mean_width, _MEMORIES_IN_MEAN * _memory(influence)), design.span)
+            shortest = _MEMORIES_IN_MEAN * memory
+            mean_width = _best(*criterion(influence.mean, kernel, design, shortest, _PRICE_OF_MEAN))
         vagueness = min((_relative_error(influence) / _LINEAR_ERROR) ** 2, 9.0)
         pilot = min(max(min(half_width, usual), used_pilot * vagueness), design.span)
         ratios = np.abs(np.log([pilot / used_pilot, mean_width / used_mean]))
@@ -104,11 +106,13 @@ def choose_bandwidth(design: Design) -> Choice:
 
 
 def _memory(influence: Influence) -> float:
-    """The pilot's median time to revert, in steps."""
+    """The pilot's median time to revert, in steps; shorter if part of it reverts much faster."""
     design = influence.data.design
     rates = np.sort(slowest_rate(design.model, influence.pilot) * design.series.step)
     rates = rates[rates > 0]
-    return 1 / rates[len(rates) // 2] if len(rates) else math.inf
+    return (
+        1 / max(rates[len(rates) // 2], rates[len(rates) * 9 // 10] / 8) if len(rates) else math.inf
+    )
 
 
 def _relative_error(influence: Influence) -> float:

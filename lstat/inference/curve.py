@@ -1,4 +1,4 @@
-"""A fitted curve: estimates at any positions, local constant or linear, with their status."""
+"""A fitted curve: estimates at any positions, local constant or linear, with the search's codes."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -10,9 +10,7 @@ from lstat.estimation.local import LocalEstimator
 from lstat.estimation.status import (
     AT_A_BOUND,
     CONSTANT_WINDOW,
-    NO_MEAN_REVERSION,
     NOT_CONVERGED,
-    NOT_IDENTIFIED,
     OK,
 )
 from lstat.inference.bandwidth import Choice, HalfWidths, choose_bandwidth, pilot_width, two_sided
@@ -20,8 +18,6 @@ from lstat.inference.influence import Influence
 from lstat.inference.quantities import slowest_rate
 from lstat.inference.smoothing import smooth
 
-# Standard errors from zero: about a one-sided test at 5 %.
-_DETECTABLE = 1.7
 _VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to be trusted
 
 
@@ -115,23 +111,6 @@ class Curve:
         held = (moved[:, free, None] == limits).any(axis=(1, 2))
         freed = (codes == AT_A_BOUND) & (np.abs(shift) > 0.01 * sizes).all(axis=1)
         codes[safe & freed], codes[safe & held & ((codes == OK) | freed)] = OK, AT_A_BOUND
-
-    def status(self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """The codes, with windows marked whose slowest rate cannot be told from zero."""
-        design, kernel = self.design, self.options.kernel
-        if not set(design.model.dynamics) & set(self.options.free):
-            return codes
-        left, right = kernel.pieces.left * self.half_width, kernel.pieces.right * self.half_width
-        covered = np.minimum(centres + right, design.span) - np.maximum(centres + left, 0)
-        duration = covered / (kernel.pieces.right - kernel.pieces.left) / kernel.roughness
-        rate = slowest_rate(design.model, estimates) * design.series.step
-        lost = self.data.lost(kernel, self.half_width, centres) * design.series.count / design.span
-        # The rate that removing the mean leaves in a random walk, after the correction.
-        spurious = 1.4 * np.maximum(lost - 2 / np.maximum(duration, 1), 0)
-        # Near zero a rate's estimate has variance 2 a / T, at the a found before the correction.
-        vague = np.maximum(rate - spurious, 0) ** 2 * duration < _DETECTABLE**2 * 2 * (rate + lost)
-        open_to_doubt = (codes <= AT_A_BOUND) | (codes >= NOT_IDENTIFIED)
-        return np.where(vague & open_to_doubt, NO_MEAN_REVERSION, codes).astype(np.uint8)
 
     @cached_property
     def whole(self) -> tuple[np.ndarray, np.ndarray]:

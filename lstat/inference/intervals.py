@@ -57,15 +57,23 @@ class Uncertainty:
         noise = np.sqrt(np.abs(parabola.std_err**2 - self.std_err**2))
         return np.nan_to_num(np.sign(gap) * np.maximum(np.abs(gap) - noise, 0))
 
-    def limits(self, signs: np.ndarray, alpha: float, simultaneous: bool) -> np.ndarray:
-        """Lower and upper limits. A quantity with a sign keeps it."""
+    def limits(
+        self, alpha: float, simultaneous: bool, signs: ArrayLike, scales: ArrayLike
+    ) -> np.ndarray:
+        """Lower and upper limits.
+
+        A quantity with a sign keeps it. ``scales`` marks those whose errors are proportional.
+        """
+        signs, scales = np.array(signs)[:, None], np.array(scales)[:, None]
         check_alpha(alpha)
-        limits = _around(self.pointwise, self.estimates, signs, NormalDist().inv_cdf(1 - alpha / 2))
+        limits = _around(
+            self.pointwise, self.estimates, signs, scales, NormalDist().inv_cdf(1 - alpha / 2)
+        )
         if simultaneous:
             band = self._smoothed(_BAND_NARROWING)
             critical = [_critical(length, len(self.centres), alpha) for length in band.path_length]
             limits = np.concatenate(
-                [limits, _around(band, self.estimates, signs, np.array(critical)[:, None])]
+                [limits, _around(band, self.estimates, signs, scales, np.array(critical)[:, None])]
             )
         if not self.curve.choice:
             limits = np.concatenate([limits, _shifted(limits, -self._evident_bias(), signs)])
@@ -79,25 +87,30 @@ def check_alpha(alpha: float) -> None:
 
 
 def _around(
-    smoothed: Smoothed, estimates: np.ndarray, signs: np.ndarray, critical: float | np.ndarray
+    smoothed: Smoothed,
+    estimates: np.ndarray,
+    signs: np.ndarray,
+    scales: np.ndarray,
+    critical: float | np.ndarray,
 ) -> np.ndarray:
     """A signed quantity's errors are skewed away from zero, and its limits never reach zero."""
     # The normal quantile as Student's, to second order.
     stretch = (critical**2 + 1) / 4 * np.minimum(smoothed.doubt, 0.25)
-    reach, signs = critical * (1 + stretch + 0.8 * stretch**2) * smoothed.std_err, signs[:, None]
+    reach = critical * (1 + stretch + 0.8 * stretch**2) * smoothed.std_err
     with np.errstate(all="ignore"):
         size = np.maximum(smoothed.values * signs, estimates * signs / 3)
         share = reach / size
         near = size * np.where(share < 0.8, 1 - share, 0.2 * np.exp(4 - 5 * share))
+        near = np.where(scales, size * np.exp(-share), near)
         far = size + reach * (1 + np.minimum(share, 2) / 2)
-    plain = [smoothed.values - reach, smoothed.values + reach]
-    return np.where(signs != 0, [near * signs, far * signs], plain)
+        plain = [smoothed.values - reach, smoothed.values + reach]
+        return np.where(signs != 0, [near * signs, far * signs], plain)
 
 
 def _shifted(limits: np.ndarray, shift: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """A signed quantity's limit moves toward zero by a factor, so it keeps its sign."""
     with np.errstate(all="ignore"):
-        inward = signs[:, None] * shift < 0
+        inward = signs * shift < 0
         return np.where(inward, limits / (1 - shift / limits), limits + shift)
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,11 @@ def _example_5_15(theta1: Any, theta2: Any) -> tuple[list[Any], list[Any], list[
     return [[theta1, 0], [0, theta2]], [1 / gap, -1 / gap], C
 
 
+def _two_filters(theta1: Any, theta2: Any) -> tuple[list[Any], list[Any], list[Any]]:
+    """The same transfer function as two filters in series, which is regular where θ1 = θ2."""
+    return [[theta1, 0], [1, theta2]], [1, theta2 * (theta1 + 1)], [1, 0]
+
+
 class TwoRate(StateSpace):
     """The paper's Example 5.15: poles θ1 and θ2, and a zero at -θ1 θ2.
 
@@ -31,8 +36,12 @@ class TwoRate(StateSpace):
         bounds = dict.fromkeys(("theta1", "theta2"), (-math.inf, 0.0))
         super().__init__(_example_5_15, bounds, "two_rate")
 
+    @cached_property
+    def regular(self) -> StateSpace:
+        return StateSpace(_two_filters, self.bounds, self.name)
+
     def entries_per_step(self, params: Mapping[str, Any], step: float) -> list[Any]:
-        # Two filters in series: unlike the paper's matrices, regular where θ1 = θ2.
+        # ``_two_filters``, with the second state counted in steps.
         slow, fast = params["theta1"] * step, params["theta2"] * step
         return [slow, 0.0, 1.0, fast, 1.0, fast * (params["theta1"] + 1), math.sqrt(step), 0.0]
 

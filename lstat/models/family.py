@@ -164,6 +164,11 @@ class StateSpace:
         response = B @ np.linalg.inv(z * np.eye(self.order) - dynamics)
         return np.sum((response @ noise) * response.conj(), axis=-1).real / (2 * np.pi)
 
+    @property
+    def regular(self) -> "StateSpace":
+        """A model with the same stationary laws whose matrices are finite wherever a fit can be."""
+        return self
+
     def sign(self, name: str) -> int:
         """+1 or -1 if the parameter can have only that sign, else 0."""
         low, high = self.bounds.get(name, (0.0, math.inf))

@@ -62,6 +62,15 @@ def test_a_constant_stretch_spoils_only_its_own_windows(model):
     assert list(fit.std_err.notna().all(axis=1)) == [False, True, False, True]
 
 
+def test_a_lone_wild_value_is_left_out_or_flagged():
+    y = Y.copy()
+    y[1000] = 1e4
+    with pytest.warns(UserWarning, match="1 lone wild value of y, first 10000 at 1000"):
+        np.testing.assert_allclose(lstat.fit(y).params["a"], lstat.fit(Y).params["a"], rtol=0.02)
+    assert y[1000] == 1e4
+    assert list(lstat.fit(y, **PAPER | {"at": [700, 1600]}).status) == ["outlier", "ok"]
+
+
 def test_cutting_off_a_smooth_series_is_flagged_and_not_the_default():
     y = lstat.simulate("carma(2,0)", {"a1": 0.06, "a2": 0.002}, np.arange(20_000), seed=3)
     options = {"model": "carma(2,0)", "kernel": "rectangular", "bandwidth": 2000}

@@ -104,3 +104,15 @@ def test_a_random_walk_shows_no_mean_reversion():
     flagged = fits[0].status == "no mean reversion"
     assert flagged.any() and (fits[0].conf_int()["a", "lower"][flagged] == 0).all()
     assert np.isinf(fits[0].derived("half_life")["upper"][flagged]).all()
+
+
+def test_white_noise_gets_a_short_half_life_and_a_finite_limit():
+    for y in np.random.default_rng(3).normal(size=(10, 3000)):
+        assert lstat.fit(y).derived("half_life")["upper"].median() < 0.5
+
+
+def test_a_random_walk_with_growing_volatility_shows_none_either():
+    steps = np.random.default_rng(4).normal(size=(100, 3000)) * np.exp(np.arange(3000) / 750)
+    assert (
+        np.mean([lstat.fit(y).status == "no mean reversion" for y in steps.cumsum(axis=1)]) > 0.85
+    )
