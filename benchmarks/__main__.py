@@ -17,9 +17,10 @@ def spelled(seconds):
 
 
 def main(wanted):
-    from benchmarks import fits, simulation
+    from benchmarks import fits, simulation, whole
 
-    groups = {group.__name__: group for group in fits.GROUPS} | {"simulation": simulation.rows}
+    groups = {"simulation": simulation.rows}
+    groups |= {group.__name__: group for group in (*fits.GROUPS, *whole.GROUPS)}
     if unknown := set(wanted) - set(groups):
         sys.exit(f"unknown group {sorted(unknown)}: choose from {', '.join(groups)}")
     print("| Work | Against | Its time | lstat's | Ratio |\n|---|---|---|---|---|")

@@ -1,6 +1,6 @@
 """Simulation against a compiled Euler loop with 1,000 steps an observation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numba
@@ -44,12 +44,20 @@ def euler(rates, outputs, inputs, nig, rng):
     return path
 
 
-def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, float]]:
-    curves = CURVES[model]
-    values = {name: as_curve(curve)(TIMES[:PEER_STEPS]) for name, curve in curves.items()}
+def euler_path(model: str, noise: str | dict) -> Callable[[], np.ndarray]:
+    values = {name: as_curve(curve)(TIMES[:PEER_STEPS]) for name, curve in CURVES[model].items()}
     A, B, C, _ = lstat.model(model).matrices(values)
     nig = (NIG["alpha"], NIG["beta"], NIG["delta"]) if noise is NIG else (1.0, 0.0, 0.0)
-    rates, rng = np.diagonal(A, axis1=1, axis2=2), np.random.default_rng(1)
+    return partial(euler, np.diagonal(A, axis1=1, axis2=2), B, C, nig, np.random.default_rng(1))
+
+
+def euler_seconds(model: str, noise: str | dict) -> float:
+    """For one observation."""
+    return cpu_seconds(euler_path(model, noise)) / PEER_STEPS
+
+
+def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, float]]:
+    curves = CURVES[model]
 
     def one_path(times=TIMES, N=N):
         return lstat.simulate(model, curves, times, N=N, noise=noise, start="zero", seed=1)
@@ -59,10 +67,10 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
         for seed in range(PATHS):
             simulator.path(seed)
 
-    theirs, ours = euler(rates, B, C, nig, rng), one_path().to_numpy()[:PEER_STEPS]
+    theirs, ours = euler_path(model, noise)(), one_path().to_numpy()[:PEER_STEPS]
     np.testing.assert_allclose(np.diff(ours).std(), np.diff(theirs).std(), rtol=0.06)
 
-    peer = cpu_seconds(lambda: euler(rates, B, C, nig, rng)) / PEER_STEPS
+    peer = euler_seconds(model, noise)
     work = f"simulate {model}, {type(as_noise(noise)).__name__}, an observation"
     yield f"{work} of {PATHS} paths", PEER, peer, cpu_seconds(many_paths) / (PATHS * TIMES.size)
     for scale in (N, 10 * N):

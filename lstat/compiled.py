@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -29,11 +30,11 @@ def cache_root() -> Path:
 @cache
 def _fingerprint(module_name: str) -> str:
     """Hash a module with the lstat modules it imports: numba alone watches only the one file."""
-    module = sys.modules[module_name]
-    origins = {getattr(value, "__module__", None) or "" for value in vars(module).values()}
-    digest = hashlib.sha256(Path(str(module.__file__)).read_bytes())
-    for origin in sorted(origins - {module_name}):
-        if origin.startswith("lstat."):
+    source = Path(str(sys.modules[module_name].__file__)).read_bytes()
+    digest = hashlib.sha256(source)
+    for package, names in re.findall(r"^from (lstat[\w.]*) import (.*)", source.decode(), re.M):
+        submodules = [f"{package}.{name}" for name in re.findall(r"\w+", names)]
+        for origin in [name for name in submodules if name in sys.modules] or [package]:
             digest.update(_fingerprint(origin).encode())
     return digest.hexdigest()[:16]
 
@@ -60,7 +61,7 @@ def inner(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     return compiled(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False, **options)
 
 
-def by_type(implementations: dict[type, Any]) -> Any:
+def by_type(implementations: dict[type, Any], otherwise: Any = None) -> Any:
     """A compiled function that is chosen, when compiling, by the class of its first argument."""
 
     def generic(*arguments: Any) -> Any:
@@ -70,10 +71,9 @@ def by_type(implementations: dict[type, Any]) -> Any:
 
     @overload(generic, jit_options=options)
     def choose(*arguments):  # type: ignore[no-untyped-def]
-        chosen = implementations[arguments[0].instance_class]
+        chosen = implementations.get(arguments[0].instance_class, otherwise)
         return lambda *arguments: chosen(*arguments)
 
-    generic.__module__ = sys._getframe(1).f_globals["__name__"]  # for the fingerprint
     return generic
 
 

@@ -17,7 +17,17 @@ from lstat.estimation.newton import CODE, VALUE, VARIANCE
 from lstat.estimation.objective import contrast_at
 from lstat.estimation.pairs import PairedValues, least_squares, pair_sums
 from lstat.estimation.search import problem_for, search
-from lstat.estimation.sources import EXACT, FULL, TRUNCATED, WHITTLE, Grid, Pairs, Uneven
+from lstat.estimation.sources import (
+    EXACT,
+    FULL,
+    TRUNCATED,
+    WHITTLE,
+    WHOLE_STEPS,
+    Grid,
+    Markov,
+    Pairs,
+    Uneven,
+)
 from lstat.estimation.space import Space, space_for
 from lstat.estimation.status import OK
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
@@ -117,7 +127,7 @@ class LocalEstimator:
         limits = (*rates, *self._variance_limits)
         least_squares(pair_sums(self._pairs, windows), windows, space.step, limits, out)
 
-    def _source(self, windows: Windows) -> Grid | Uneven | Pairs:
+    def _source(self, windows: Windows) -> Grid | Uneven | Markov | Pairs:
         if self.design.uses_pairs:
             sums = pair_sums(self._pairs, windows)
             with np.errstate(invalid="ignore", divide="ignore"):
@@ -127,6 +137,8 @@ class LocalEstimator:
         values, positions, errors = self.data.present
         room = max(int((windows.last - windows.first).max()), 0) + 2 * WIDTH
         if positions is not None and errors is not None:
+            if self.model.order == 1 and not len(errors):
+                return Markov(values, positions, np.empty(room), np.empty((room + WHOLE_STEPS, 5)))
             return Uneven(values, positions, errors, np.empty(room), step_table(self.model.order))
         contrast = WHITTLE if self.options.method == "whittle" else _HISTORIES[self.options.history]
         tapered = np.empty(LAG_BLOCK + 2 * room + PADDING)

@@ -6,7 +6,7 @@ import numpy as np
 
 from lstat.compiled import by_type, compiled, inner
 from lstat.estimation.mean import bias_penalty
-from lstat.estimation.sources import Custom, Grid, Pairs, Uneven, open_window, weighted_sums
+from lstat.estimation.sources import Custom, open_window, weighted_sums
 from lstat.estimation.space import Box
 from lstat.estimation.windows import Windows
 from lstat.lanes import WIDTH, Lanes, clip, exp, lane, load, log, spread, store, zeros
@@ -70,7 +70,7 @@ def _called_back(custom: Custom, problem: Problem) -> tuple[Lanes, Lanes]:
     return load(custom.table, dimension), load(custom.table, dimension + 1)
 
 
-_contrast = by_type({Grid: _gaussian, Uneven: _gaussian, Pairs: _gaussian, Custom: _called_back})
+_contrast = by_type({Custom: _called_back}, otherwise=_gaussian)
 
 
 @inner(forceinline=True)

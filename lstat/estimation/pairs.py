@@ -29,6 +29,7 @@ from lstat.lanes import (
     ramp,
     spread,
     sqrt,
+    store,
     total,
     with_lane,
     zeros,
@@ -177,10 +178,11 @@ def least_squares(
     """
     slowest, fastest, variance_low, variance_high = limits
     weakest, strongest = -math.expm1(-slowest * lag), -math.expm1(-fastest * lag)
+    rates, variances = sums[0], sums[1]  # each block is overwritten once it has been read
     for first in range(0, len(out), WIDTH):
-        count, lost = min(WIDTH, len(out) - first), spread(0.0)
-        for column in range(count):
-            lost = with_lane(lost, column, windows.lost[first + column])
+        lost = (
+            load(windows.lost, first) if first + WIDTH <= len(out) else _tail(windows.lost, first)
+        )
         scale = 1.0 / load(sums[0], first)
         pull = -load(sums[1], first) * scale
         residual = load(sums[2], first) * scale - pull * pull
@@ -195,13 +197,27 @@ def least_squares(
         rate = if_positive(raw - weakest, if_positive(strongest - raw, rate, fastest), slowest)
         squares = (residual + (r - pull) * (r - pull)) * load(sums[0], first)
         variance = 2.0 * rate * squares / (load(sums[3], first) * kept * r * (2.0 - r))
-        for column in range(count):
-            w, a, v = np.uintp(first + column), lane(rate, column), lane(variance, column)
-            code = windows.codes[w]
-            if code == OK and not v > 0:
-                code = CONSTANT_WINDOW
-            out[w, 0] = a if code == OK else math.nan
-            out[w, 1] = min(max(v, variance_low), variance_high) if code == OK else math.nan
-            held = a in (slowest, fastest) and slowest < fastest
-            held |= variance_low < variance_high and not variance_low < v < variance_high
-            windows.codes[w] = AT_A_BOUND if held and code == OK else code
+        store(rates, first, rate)
+        store(variances, first, variance)
+    rate_is_free, variance_is_free = slowest < fastest, variance_low < variance_high
+    for w in range(np.uintp(len(out))):
+        a, v, code = rates[w], variances[w], windows.codes[w]
+        usable, small, large = (code == OK) & (v > 0), v <= variance_low, v >= variance_high
+        held = (rate_is_free & ((a == slowest) | (a == fastest))) | (
+            variance_is_free & (small | large)
+        )
+        out[w, 0] = a if usable else math.nan
+        out[w, 1] = (
+            (variance_low if small else variance_high if large else v) if usable else math.nan
+        )
+        windows.codes[w] = (
+            code if code != OK else CONSTANT_WINDOW if not usable else AT_A_BOUND * held
+        )
+
+
+@inner
+def _tail(values: np.ndarray, first: int) -> Lanes:
+    rest = spread(0.0)
+    for column in range(len(values) - first):
+        rest = with_lane(rest, column, values[first + column])
+    return rest

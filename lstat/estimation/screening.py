@@ -9,7 +9,7 @@ import numpy as np
 from lstat.compiled import by_type, compiled, inner
 from lstat.estimation.newton import VALUE
 from lstat.estimation.objective import Problem, evaluate_rows, profile
-from lstat.estimation.sources import Custom, Grid, Pairs, Uneven, extend_lags, paired_with_lags
+from lstat.estimation.sources import Grid, extend_lags, paired_with_lags
 from lstat.estimation.space import NEIGHBOURHOOD, Box, Space
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, inverse_autocovariance
 from lstat.lanes import WIDTH, clip, if_positive, largest, load, log, spread, sqrt, store
@@ -112,9 +112,7 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
     return len(problem.box.lower) > 2 or largest(doubtful) < largest(best)
 
 
-rank = by_type(
-    {Grid: _rank_by_lags, Uneven: _rank_directly, Pairs: _rank_directly, Custom: _rank_directly}
-)
+rank = by_type({Grid: _rank_by_lags}, otherwise=_rank_directly)
 
 
 @inner

@@ -22,7 +22,7 @@ from lstat.estimation.screening import (
     near_any,
     rank,
 )
-from lstat.estimation.sources import EXACT, FULL, WHITTLE, WINDOW, Custom, Grid, Pairs, Uneven
+from lstat.estimation.sources import EXACT, FULL, WHITTLE, WINDOW, Grid
 from lstat.estimation.space import Space
 from lstat.estimation.status import EDGE_EFFECTS, NOT_CONVERGED, OK
 from lstat.estimation.whittle import LAG_BLOCK
@@ -132,9 +132,7 @@ def _no_edge_share(source: Any, problem: Problem, value: float) -> float:
     return 0.0
 
 
-_edge_share = by_type(
-    {Grid: _grid_edge_share, Uneven: _no_edge_share, Pairs: _no_edge_share, Custom: _no_edge_share}
-)
+_edge_share = by_type({Grid: _grid_edge_share}, otherwise=_no_edge_share)
 
 
 @compiled
@@ -241,7 +239,9 @@ def search(
         return minimise(slice(None), descents, own)[:, 0]
     # Overlapping scouts share their finds, so each needs fewer descents of its own.
     overlapping = np.diff(windows.centres[scouts]).max() < 2 * windows.half_width
-    shared = max(min(descents, 4), descents // (min(len(scouts), 6) if overlapping else 1))
+    shared = max(
+        min(descents, 4), descents // (min(3 * len(scouts) // 2, 10) if overlapping else 1)
+    )
     found = minimise(scouts, shared, own)
     sizes = (windows.last - windows.first)[scouts, None]
     found[..., VALUE][found[..., VALUE] > found[:, :1, VALUE] + RIVAL / sizes] = np.inf

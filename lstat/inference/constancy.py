@@ -3,7 +3,7 @@
 Each parameter's pseudo-values are taken around a pilot in which all of them may move, so one
 parameter's change does not count against another. The sums of the first 1, 2, 4, … squared
 coefficients are sensitive to ever faster changes; their p-values are merged by the Cauchy rule,
-which holds under any dependence between them.
+which needs no model of their dependence.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_WAVES = 64
+_NESTING = 1.15  # the Cauchy rule on nested chi-squares rejects this much too often near 5 %
 _OBSERVATIONS_PER_WAVE = 100
 
 
@@ -65,4 +66,4 @@ def _pvalue(values: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> f
         block = covariance[:count, :count]
         scale = np.sum(block**2) / np.trace(block)
         pvalues.append(chdtrc(np.trace(block) / scale, np.sum(coefficients[:count] ** 2) / scale))
-    return merged(np.array(pvalues))
+    return min(1.0, _NESTING * merged(np.array(pvalues)))
