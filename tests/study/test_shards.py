@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
+import lstat
 from lstat.study import shards
 from lstat.study.store import Store
 
@@ -60,3 +64,13 @@ def test_a_later_format_is_refused_and_not_taken_for_damage(tmp_path, monkeypatc
         write(tmp_path / "shard.h5", range(1))
     with pytest.raises(ValueError, match="from a later lstat"):
         shards.is_intact(tmp_path / "shard.h5")
+
+
+def test_results_written_in_format_1_still_open():
+    """The folder is never written again: a new format gets a new one beside it."""
+    folder = Path(__file__).parent / "format1"
+    study, table = lstat.load(folder), pd.read_csv(folder / "summary.csv")
+    errors = study.estimates()["estimate"] - study.pointwise()["truth"]
+    mise = 1200 * (errors**2).mean("replication").sum("time")
+    assert mise.values == pytest.approx(table["mise"].to_numpy())
+    assert study.summary["mise"].to_numpy() == pytest.approx(table["mise"].to_numpy())
