@@ -45,8 +45,6 @@ class Fit:
         centres = curve.design.positions(times)
         self._given: slice | np.ndarray = slice(None)
         if not (times[1:] >= times[:-1]).all():
-            if np.isnan(times).any():
-                raise ValueError("at must be a time or a list of times, none of them missing")
             order = np.argsort(times)
             centres, self._given = centres[order], np.argsort(order)
         self._ordered = Estimates(curve, centres)
@@ -78,7 +76,10 @@ class Fit:
 
     @cached_property
     def std_err(self) -> pd.DataFrame:
-        """Sandwich standard errors, valid for non-Gaussian noise; zero for a fixed parameter."""
+        """Sandwich standard errors, valid for non-Gaussian noise; zero for a fixed parameter.
+
+        They leave out smoothing bias, for which ``conf_int`` allows.
+        """
         return self._table(self._ordered.std_err[self._given], self.model.parameters)
 
     def conf_int(self, alpha: float = 0.05, simultaneous: bool = False) -> pd.DataFrame:
@@ -96,8 +97,9 @@ class Fit:
     ) -> pd.DataFrame:
         """``estimate``, ``std_err``, ``lower`` and ``upper`` of a quantity in the data's units.
 
-        ``"half_life"`` is that of the slowest mode, ``"volatility"`` the noise's standard deviation
-        over one time unit, ``"std"`` the series' own, and ``"mean"`` its level.
+        ``"half_life"`` is that of the slowest mode with a tenth of the variance, ``"volatility"``
+        the noise's standard deviation over one time unit, ``"std"`` the series' own, and
+        ``"mean"`` its level.
         """
         table = self._ordered.derived(quantity, alpha, simultaneous)[self._given]
         return self._table(table, ("estimate", "std_err", "lower", "upper"))
@@ -117,6 +119,8 @@ class Fit:
 
     def sensitivity(self, factors: Sequence[float] = (0.5, 1, 2)) -> dict[float, pd.DataFrame]:
         """The estimates at multiples of the bandwidth, keyed by bandwidth."""
+        if not all(0 < factor < np.inf for factor in factors):
+            raise ValueError(f"the factors must be positive, got {factors}")
         curve = self._curve
         others = {
             f: Curve(curve.design, curve.half_widths._replace(dynamics=curve.half_width * f))
@@ -167,6 +171,8 @@ class Fit:
         """The localized periodogram and the fitted density at one time, by default the middle."""
         curve, series = self._curve, self.series
         curve.design.require_grid("a spectrum")
+        if np.ndim(at):
+            raise ValueError("at must be one time; lstat.local_periodogram takes many")
         times = (
             np.array([series.start + series.end]) / 2 if at is None else series.clock.to_times([at])
         )
@@ -188,6 +194,7 @@ class Fit:
         self, models: Sequence[Any] = ("ou", "carma(2,0)", "carma(2,1)")
     ) -> pd.DataFrame:
         """A local information criterion for each model, best first, above the best one's."""
+        models = [models] if isinstance(models, str) else models
         criteria = pd.Series(
             {
                 m.name: diagnostics.information_criterion(self._curve, m)
@@ -238,7 +245,10 @@ class Fit:
         """
         from lstat.inference.bootstrap import resample
 
-        series, values = self.series, resample(self._curve, seed, noise, paths or 1)
+        series, values = (
+            self.series,
+            resample(self._curve, seed, noise, 1 if paths is None else paths),
+        )
         table = pd.DataFrame(values, series.clock.to_labels(series.times))
         return table[0].rename(series.name) if paths is None else table
 
@@ -246,6 +256,8 @@ class Fit:
         """The localized contrast in each window, at ``params`` or else at the estimates."""
         if params is not None and set(params) != set(self.model.parameters):
             raise ValueError(f"params must give exactly {self.model.parameters}")
+        if params is not None:
+            self.model.stationary(params)  # refuses parameters that have no stationary law
         values = [
             self._curve.local.contrast(
                 centre, params or dict(zip(self.model.parameters, row, strict=True))

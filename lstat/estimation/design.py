@@ -18,6 +18,8 @@ from lstat.estimation.windows import Observations, frozen, present
 if TYPE_CHECKING:
     from lstat.series.timeseries import TimeSeries
 
+_ALWAYS_COPIED = 2**16
+
 
 class Design:
     """Positions and widths are counted in steps of ``series`` from its start."""
@@ -35,6 +37,11 @@ class Design:
         )
         if options.mean == "local" and self.takes_gaps and series.irregular is None:
             series = _without_spikes(series)
+        # Errors are computed later, when the caller may have reused the array. A copy would
+        # double the time of the quickest long fits, so those are checked instead.
+        if options.mean == "local" or len(series) <= _ALWAYS_COPIED:
+            series = replace(series, values=series.values.copy())
+        self._sample = series.values[:: len(series) // 64 + 1].tobytes()
         self.series, self.lag, self.spacing = series, lag // common, spacing // common
         self.span = (series.end - series.start) / series.step
         self.needed = 3 * len(self.model.parameters) + self.model.order
@@ -72,6 +79,10 @@ class Design:
         """The contrast to differentiate, unless the one-step likelihood has the same scores."""
         one_step = (self.lag, self.spacing) == (1, 1) and self.series.complete
         return PAIRED if self.uses_pairs and not one_step else self.contrast
+
+    def require_unchanged(self) -> None:
+        if self._sample != self.series.values[:: len(self.series) // 64 + 1].tobytes():
+            raise ValueError("the series was changed after it was fitted: fit a copy of it")
 
     def require_grid(self, purpose: str) -> None:
         if self.series.irregular is not None:
@@ -121,17 +132,24 @@ class Centred:
 
 def spikes_in(series: "TimeSeries") -> np.ndarray:
     """Where errors are given, they already say how far a value may be off."""
-    return find_spikes(frozen(series.values)) if series.errors is None else np.empty(0, np.int64)
+    if series.errors is not None:
+        return np.empty(0, np.int64)
+    if series.count == len(series):
+        return find_spikes(frozen(series.values))
+    observed = np.flatnonzero(~np.isnan(series.values))
+    return observed[find_spikes(frozen(series.values[observed]))]
 
 
 def _without_spikes(series: "TimeSeries") -> "TimeSeries":
-    if not len(spikes := spikes_in(series)):
+    """Many of them are not for lstat to remove: they stay, and their windows are flagged."""
+    spikes = spikes_in(series)
+    if not 0 < len(spikes) <= 3 + series.count // 100:
         return series
     values = series.values.copy()
     values[spikes] = np.nan
     when = series.clock.to_labels(series.start + series.step * spikes[:1]).astype(str)[0]
     note = (
-        f"{len(spikes):,} lone wild value{'s' * (len(spikes) > 1)} of {series.name}, first "
+        f"{len(spikes):,} wild value{'s' * (len(spikes) > 1)} of {series.name}, first "
         f"{series.values[spikes[0]]:g} at {when}, cannot come from this kind of model and "
         f"count{'s' * (len(spikes) == 1)} as missing."
     )

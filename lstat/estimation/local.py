@@ -13,6 +13,7 @@ from lstat.estimation.design import Centred
 from lstat.estimation.evolution import evolve
 from lstat.estimation.filters import step_table
 from lstat.estimation.kernels import Kernel
+from lstat.estimation.markov import WHOLE_STEPS, Markov, other_terms
 from lstat.estimation.newton import CODE, VALUE, VARIANCE
 from lstat.estimation.objective import contrast_at
 from lstat.estimation.pairs import PairedValues, least_squares, pair_sums
@@ -22,9 +23,7 @@ from lstat.estimation.sources import (
     FULL,
     TRUNCATED,
     WHITTLE,
-    WHOLE_STEPS,
     Grid,
-    Markov,
     Pairs,
     Uneven,
 )
@@ -138,13 +137,31 @@ class LocalEstimator:
         room = max(int((windows.last - windows.first).max()), 0) + 2 * WIDTH
         if positions is not None and errors is not None:
             if self.model.order == 1 and not len(errors):
-                return Markov(values, positions, np.empty(room), np.empty((room + WHOLE_STEPS, 5)))
+                return self._markov(windows, positions, room)
             return Uneven(values, positions, errors, np.empty(room), step_table(self.model.order))
         contrast = WHITTLE if self.options.method == "whittle" else _HISTORIES[self.options.history]
         tapered = np.empty(LAG_BLOCK + 2 * room + PADDING)
         tapered[:LAG_BLOCK] = 0
         lags = np.empty(MAX_LAGS), np.empty((MAX_LAGS, WIDTH))
         return Grid(values, contrast, np.empty(room), np.empty(room), tapered, *lags)
+
+    @cached_property
+    def _other_terms(self) -> np.ndarray:
+        return other_terms(self.data.present, on_grid=self.design.series.irregular is None)
+
+    def _markov(self, windows: Windows, positions: np.ndarray, room: int) -> Markov:
+        unit_sums = np.zeros((4, len(windows.centres)))
+        if self.design.series.irregular is None:
+            grid = self.data.grid
+            first, last = (
+                positions.take(end, mode="clip").astype(np.int64)
+                for end in (windows.first, windows.last)
+            )
+            unit_sums = pair_sums(
+                PairedValues(grid[:-1], grid[1:], 1), windows._replace(first=first, last=last)
+            )
+        groups = np.empty((room + WHOLE_STEPS, 5))
+        return Markov(positions, unit_sums, self._other_terms, self.kernel.roughness, groups)
 
     def _minima(self, space: Space, make: Any, windows: Windows, **settings: Any) -> np.ndarray:
         if self.options.search == "evolution" and space.axes:

@@ -176,6 +176,13 @@ def local_mean(data: Observations, kernel: Kernel, half_width: float, finest: fl
     span = len(data.values) if data.positions is None else data.positions[-1]
     width = min(half_width, max(finest, half_width / 8), span / 2) / _BINS_PER_HALF_WIDTH
     edges = cut(len(data.values), data.positions, width)
+    if kernel.is_causal:  # each bin is centred on the ones before it, so the first are short
+        edges = np.union1d(
+            edges,
+            (1.3 ** np.arange(np.log(edges[min(4, len(edges) - 1)]) / np.log(1.3))).astype(
+                np.int64
+            ),
+        )
     bins = _Bins(edges, *np.empty((4, len(edges) - 1)))
     _average(data.values, data.positions, bins)
     _smooth(bins, kernel.pieces, half_width)

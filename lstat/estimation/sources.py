@@ -20,15 +20,14 @@ from lstat.estimation.filters import (
     steady_squares,
     tabulate_steps,
 )
+from lstat.estimation.markov import Markov, markov_sums, open_markov, pair_squares
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
 from lstat.estimation.windows import Windows, fill_weights, inner_product, summed
-from lstat.lanes import Lanes, absolute, if_positive, largest, load, log, spread, zeros
+from lstat.lanes import Lanes, absolute, largest, load, log, spread, zeros
 from lstat.models.algebra import apply, output_variance
-from lstat.models.sampled import System, discretise, memory
+from lstat.models.sampled import System, memory
 
 WHITTLE, TRUNCATED, FULL, EXACT = range(4)
-WHOLE_STEPS = 16
-_ONE = np.uintp(1)  # unsigned indices spare the check for negative ones
 
 # The window being fitted.
 WINDOW = np.dtype(
@@ -72,18 +71,6 @@ class Uneven(NamedTuple):
     errors: np.ndarray
     weights: np.ndarray
     steps: np.ndarray
-
-
-class Markov(NamedTuple):
-    """Exact observations at any times for an order-one model, where each term reads just two.
-
-    Terms of the same few whole steps, as gaps in a grid make them, are summed once a window.
-    """
-
-    values: np.ndarray
-    positions: np.ndarray
-    weights: np.ndarray
-    groups: np.ndarray  # rows of a step and the weighted sums of 1, y², y d and d²
 
 
 class Pairs(NamedTuple):
@@ -207,7 +194,7 @@ def _grid_sums(grid: Grid, window: Any, system: System, V: Lanes, _: Lanes) -> t
 
 
 @inner
-def _open_uneven(data: Uneven | Markov, windows: Windows, window: Any) -> None:
+def _open_uneven(data: Uneven, windows: Windows, window: Any) -> None:
     first, last = windows.first[window.index], windows.last[window.index]
     window.first, window.count, window.terms = first, last + 1 - first, last - first
     window.step = (data.positions[last] - data.positions[first]) / window.terms
@@ -237,62 +224,6 @@ def _uneven_sums(
 
 
 @inner
-def _open_markov(data: Markov, windows: Windows, window: Any) -> None:
-    _open_uneven(data, windows, window)
-    groups, window.groups = data.groups, WHOLE_STEPS
-    for row in range(WHOLE_STEPS):
-        groups[row, 0], groups[row, 1], groups[row, 2], groups[row, 3], groups[row, 4] = (
-            row + 1,
-            0,
-            0,
-            0,
-            0,
-        )
-    values, positions = data.values[window.first :], data.positions[window.first :]
-    for i in range(np.uintp(window.terms)):
-        step, y, weight = positions[i + _ONE] - positions[i], values[i], data.weights[i]
-        change, row = (
-            values[i + _ONE] - y,
-            np.uintp(min(step, WHOLE_STEPS + 1) - 1 if step >= 1 else 0),
-        )
-        if step != row + 1 or row == WHOLE_STEPS:
-            row, window.groups = np.uintp(window.groups), window.groups + 1
-            groups[row, 0], groups[row, 1], groups[row, 2], groups[row, 3], groups[row, 4] = (
-                step,
-                0,
-                0,
-                0,
-                0,
-            )
-        groups[row, 1] += weight
-        groups[row, 2] += weight * y * y
-        groups[row, 3] += weight * y * change
-        groups[row, 4] += weight * change * change
-
-
-@inner
-def _markov_sums(
-    data: Markov, window: Any, system: System, _: Lanes, __: Lanes
-) -> tuple[Lanes, Lanes]:
-    transition, noise = zeros(system.B, system.B), zeros(system.B, system.B)
-    squares, logs = spread(0.0), if_positive(-system.A[0], 0.0, math.nan)
-    for row in range(window.groups):
-        group = data.groups[row]
-        if group[1]:
-            discretise(system, group[0], transition, noise)
-            V = output_variance(system.B, noise)
-            squares += _pair_squares(transition[0], group[2:]) / V
-            logs += log(V) * group[1]
-    return squares / window.term_weight, logs / window.term_weight
-
-
-@inner(forceinline=True)
-def _pair_squares(transition: Lanes, moments: np.ndarray) -> Lanes:
-    pull = 1.0 - transition
-    return moments[2] + pull * (2 * moments[1] + pull * moments[0])
-
-
-@inner
 def _open_pairs(pairs: Pairs, _: Windows, window: Any) -> None:
     window.power, window.size = pairs.moments[0, window.index], pairs.moments[3, window.index]
 
@@ -301,7 +232,7 @@ def _open_pairs(pairs: Pairs, _: Windows, window: Any) -> None:
 def _pair_sums(
     pairs: Pairs, window: Any, system: System, V: Lanes, _: Lanes
 ) -> tuple[Lanes, Lanes]:
-    return _pair_squares(system.transition[0], pairs.moments[:, window.index]) / V, log(V)
+    return pair_squares(system.transition[0], pairs.moments[:, window.index]) / V, log(V)
 
 
 @inner
@@ -313,11 +244,11 @@ open_window = by_type(
     {
         Grid: _open_grid,
         Uneven: _open_uneven,
-        Markov: _open_markov,
+        Markov: open_markov,
         Pairs: _open_pairs,
         Custom: _open_custom,
     }
 )
 weighted_sums = by_type(
-    {Grid: _grid_sums, Uneven: _uneven_sums, Markov: _markov_sums, Pairs: _pair_sums}
+    {Grid: _grid_sums, Uneven: _uneven_sums, Markov: markov_sums, Pairs: _pair_sums}
 )

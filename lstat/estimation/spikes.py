@@ -1,37 +1,58 @@
-"""Lone wild values. A jump of the noise decays; a value that is gone one step later is an error."""
+"""Wild values. A jump of the noise decays; one that is gone at once is an error in the data."""
+
+import math
 
 import numpy as np
 
-from lstat.compiled import compiled
+from lstat.compiled import compiled, inner
 
 _TYPICAL_CHANGES = 25  # a spike is this many mean changes high,
 _NEARBY_CHANGES = 8  # and this many times any change around it
+_WIDEST = 3
 _SAMPLE = 512
 
 
 class SpikeWarning(UserWarning):
-    """A lone wild value was left out of a fit."""
+    """Wild values were left out of a fit."""
+
+
+@inner
+def _mean_change(values: np.ndarray, below: float) -> float:
+    total, count = 0.0, 0
+    for i in range(0, len(values) - 1, len(values) // _SAMPLE + 1):
+        change = abs(values[i + 1] - values[i])
+        if 0 < change < below:
+            total, count = total + change, count + 1
+    return total / count if count > 20 else math.inf
+
+
+@inner
+def _is_spike(values: np.ndarray, start: int, stop: int, limit: float) -> bool:
+    after = values[stop]
+    before = values[start - 1] if start else after
+    height, nearby = math.inf, max(abs(after - before), abs(values[stop + 1] - after))
+    for i in range(start, stop):
+        height = min(height, abs(values[i] - before), abs(values[i] - after))
+    if start > 1:
+        nearby = max(nearby, abs(before - values[start - 2]))
+    return height > limit and height > _NEARBY_CHANGES * nearby
 
 
 @compiled
 def find_spikes(values: np.ndarray) -> np.ndarray:
-    """Their indices. If they are not rare they belong to the process, and none is returned."""
-    total, count, first, second = 0.0, 0, 0.0, 0.0
-    for i in range(0, len(values) - 1, len(values) // _SAMPLE + 1):
-        change = abs(values[i + 1] - values[i])
-        if change > 0:
-            total, count = total + change, count + 1
-            first, second = max(first, change), max(second, min(first, change))
-    # Without the largest two, which may be a spike's own.
-    limit = _TYPICAL_CHANGES * (total - first - second) / (count - 2) if count > 20 else np.inf
+    """Their indices, among values without NaN. At the very end a spike looks like a jump."""
+    limit = _TYPICAL_CHANGES * _mean_change(values, 10 * _mean_change(values, math.inf))
     suspects = 0
     for i in range(len(values) - 1):
         suspects += abs(values[np.uintp(i + 1)] - values[np.uintp(i)]) > limit
-    found, count = np.empty(suspects, np.int64), 0
-    for i in range(2, len(values) - 2 if suspects else 0):
-        before, after = values[i - 1], values[i + 1]
-        height = min(abs(values[i] - before), abs(values[i] - after))
-        nearby = max(abs(after - before), abs(before - values[i - 2]), abs(values[i + 2] - after))
-        if height > limit and height > _NEARBY_CHANGES * nearby and count < suspects:
-            found[count], count = i, count + 1
-    return found[: count if count <= 3 + len(values) // 1000 else 0]
+    found, count, start = np.empty(_WIDEST * (suspects + 1), np.int64), 0, 0
+    while suspects and start < len(values):
+        if not start or abs(values[start] - values[start - 1]) > limit:
+            for stop in range(start + 1, min(start + _WIDEST + 1, len(values) - 1)):
+                if _is_spike(values, start, stop, limit):
+                    for i in range(start, stop):
+                        found[count], count = i, count + 1
+                    start = stop
+                    break
+        start += 1
+    return found[:count]

@@ -10,6 +10,7 @@ STATUS = (
     "not identified",
     "edge effects",
     "outlier",
+    "no data nearby",
 )
 (
     OK,
@@ -21,4 +22,5 @@ STATUS = (
     NOT_IDENTIFIED,
     EDGE_EFFECTS,
     OUTLIER,
+    NO_DATA_NEARBY,
 ) = range(len(STATUS))

@@ -51,7 +51,7 @@ def _pvalue(values: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> f
     from scipy.special import chdtrc
 
     total, cells = float(weights.sum()), int(np.count_nonzero(weights))
-    if cells < 4:
+    if cells < 4 or not variances @ weights > 0:
         return np.nan
     waves = int(max(1, min(_MOST_WAVES, cells // 4, total // _OBSERVATIONS_PER_WAVE)))
     basis = np.cos(
@@ -64,6 +64,8 @@ def _pvalue(values: np.ndarray, variances: np.ndarray, weights: np.ndarray) -> f
     for count in 2 ** np.arange(int(np.log2(waves)) + 1):
         # Satterthwaite: the scaled chi-square with the same mean and variance.
         block = covariance[:count, :count]
+        if not np.trace(block) > 0:
+            return np.nan
         scale = np.sum(block**2) / np.trace(block)
         pvalues.append(chdtrc(np.trace(block) / scale, np.sum(coefficients[:count] ** 2) / scale))
     return min(1.0, _NESTING * merged(np.array(pvalues)))

@@ -15,9 +15,10 @@ from lstat.estimation.status import (
 )
 from lstat.inference.bandwidth import Choice, HalfWidths, choose_bandwidth, pilot_width, two_sided
 from lstat.inference.influence import Influence
-from lstat.inference.quantities import slowest_rate
+from lstat.inference.quantities import is_stationary
 from lstat.inference.smoothing import smooth
 
+_SWAMPED = 0.05
 _VAGUE = 0.4  # a relative standard error beyond which a linearisation is not to be trusted
 
 
@@ -61,29 +62,48 @@ class Curve:
     def estimate(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Parameters and the search's status codes at ascending positions."""
         estimates, codes = self.local(centres)
-        if self.half_widths.variance != self.half_width:
-            self._narrow_variance(centres, estimates, codes)
         if self.options.degree:
             self._make_linear(centres, estimates, codes)
+        if self.half_widths.variance != self.half_width:
+            self._narrow_variance(centres, estimates, codes)
         return estimates, codes
 
     def _narrow_variance(
         self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray
     ) -> None:
         """Estimate the variance again, in its own windows."""
-        kernel, width = self.options.kernel, self.half_widths.variance
-        level = smooth(self.influence.parameters.rows(slice(-1, None)), kernel, [width], 0, centres)
-        found = (level.values[0] > 0) & np.isfinite(estimates[:, -1])
-        limits = dict(self.options.bounds).get("variance", (0, np.inf))
-        estimates[found, -1] = level.values[0, found].clip(*limits)
-        still = LocalEstimator(self.data, kernel, width).windows(centres).codes == CONSTANT_WINDOW
+        kernel, width, influence = self.options.kernel, self.half_widths.variance, self.influence
+        track, narrow = (
+            influence.parameters.rows(slice(-1, None)),
+            LocalEstimator(self.data, kernel, width),
+        )
+        level, line = (
+            smooth(track, kernel, [width], degree, centres).values[0]
+            for degree in (0, self.options.degree)
+        )
+        variances = np.clip(line, level / 2, level * 2)
+        # So far below the pilot, one Newton step from it is too coarse.
+        swamped = ~(
+            level > _SWAMPED * np.interp(centres, influence.anchors, influence.pilot[:, -1])
+        )
+        if swamped.any():
+            variances[swamped] = narrow(centres[swamped])[0][:, -1]
+        found = np.isfinite(variances + estimates[:, -1])
+        estimates[found, -1] = variances[found].clip(
+            *dict(self.options.bounds).get("variance", (0, np.inf))
+        )
+        still = narrow.windows(centres).codes == CONSTANT_WINDOW
         estimates[still], codes[still] = np.nan, CONSTANT_WINDOW
 
     def _make_linear(self, centres: np.ndarray, estimates: np.ndarray, codes: np.ndarray) -> None:
         """Move each local constant estimate to the local linear one, as far as that is safe."""
         model, free = self.design.model, self.influence.free
         line = smooth(
-            self.influence.parameters, self.options.kernel, self.parameter_widths, 1, centres
+            self.influence.parameters,
+            self.options.kernel,
+            [self.half_width] * len(free),
+            1,
+            centres,
         )
         constant, names = estimates[:, free], self.options.free
         signs = np.array([model.sign(name) for name in names])
@@ -106,11 +126,13 @@ class Curve:
         moved[:, free] = (constant + shift).clip(*limits.T)
         safe = np.isfinite(moved).all(axis=1) & (codes != NOT_CONVERGED)
         if model.order > 1:
-            safe &= slowest_rate(model, moved) > 0
-        estimates[safe] = moved[safe]
+            safe &= is_stationary(model, moved)
         held = (moved[:, free, None] == limits).any(axis=(1, 2))
-        freed = (codes == AT_A_BOUND) & (np.abs(shift) > 0.01 * sizes).all(axis=1)
-        codes[safe & freed], codes[safe & held & ((codes == OK) | freed)] = OK, AT_A_BOUND
+        # Clipping one parameter would leave the others where only the unclipped one suits them.
+        codes[safe & held & (codes == OK)] = AT_A_BOUND
+        safe &= ~held
+        estimates[safe] = moved[safe]
+        codes[safe & (codes == AT_A_BOUND) & (np.abs(shift) > 0.01 * sizes).all(axis=1)] = OK
 
     @cached_property
     def whole(self) -> tuple[np.ndarray, np.ndarray]:

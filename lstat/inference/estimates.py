@@ -53,12 +53,17 @@ class Estimates:
             alpha, simultaneous, signs, scales
         ).T
         if (name := model.slow_parameter) in free:
-            nearest_zero = limits[:, model.parameters.index(name), int(model.sign(name) < 0)]
-            self._settle_slowest(nearest_zero, alpha, simultaneous)
+            sides = limits[:, model.parameters.index(name)].T[:: model.sign(name)]
+            self._settle_slowest(sides[0], sides[1], alpha, simultaneous)
+        for name, (low, high) in self.curve.options.bounds:
+            column = limits[:, model.parameters.index(name)]
+            column.clip(low, high, out=column)
         return limits
 
-    def _settle_slowest(self, lower: np.ndarray, alpha: float, simultaneous: bool) -> None:
-        """Mend the slowest rate's lower limit where the rate is near zero or very fast."""
+    def _settle_slowest(
+        self, lower: np.ndarray, upper: np.ndarray, alpha: float, simultaneous: bool
+    ) -> None:
+        """Mend the slowest rate's limits where it is near zero or very fast."""
         curve, step = self.curve, self.curve.design.series.step * self.curve.design.lag
         rate = partial(quantities.slowest_rate, self.model)
         if self.model.order == 1 and (fast := rate(self.values) * step > _FAST).any():
@@ -66,8 +71,9 @@ class Estimates:
             tracks = curve.influence.derived(lambda rows: np.exp(-step * rate(rows)))
             correlations = np.exp(-step * rate(self.values))[None]
             uncertainty = Uncertainty(curve, tracks, self.centres, correlations, [curve.half_width])
-            upper = uncertainty.limits(alpha, simultaneous, [0], [False])[1, 0]
-            lower[fast] = -np.log(upper[fast].clip(max=1)) / step
+            ends = uncertainty.limits(alpha, simultaneous, [0], [False])[:, 0, fast]
+            with np.errstate(divide="ignore"):
+                upper[fast], lower[fast] = -np.log(ends.clip(0, 1)) / step
         lower[self.codes == NO_MEAN_REVERSION] = 0.0
 
     def derived(self, quantity: str, alpha: float, simultaneous: bool) -> np.ndarray:
@@ -93,7 +99,7 @@ class Estimates:
         if not any(tracks.weights[0]):  # a function of fixed parameters alone
             std_err, lower, upper = values * 0.0, values.copy(), values.copy()
         elif quantity == "half_life":
-            self._settle_slowest(lower, alpha, simultaneous)
+            self._settle_slowest(lower, upper, alpha, simultaneous)
         elif quantity != "volatility":  # a level that is not reverted to has no bounds
             undetected = self.codes == NO_MEAN_REVERSION
             lower[undetected], upper[undetected] = (0.0 if sign else -np.inf), np.inf

@@ -43,6 +43,7 @@ class Influence:
     def __init__(self, data: Centred, kernel: Kernel, half_width: float) -> None:
         self.data, self.half_width = data, half_width
         design, (values, positions, _) = data.design, data.present
+        design.require_unchanged()
         mean_step = design.span / max(len(values) - 1, 1)
         half_width = min(half_width, design.span)
         cells = min(max(len(values) / 256, min(len(values) / 16, 256)), 4096)

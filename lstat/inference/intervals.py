@@ -7,6 +7,7 @@ estimated bias, with the variance of both.
 """
 
 import math
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
@@ -35,20 +36,26 @@ class Uncertainty:
     ) -> None:
         self.curve, self.tracks, self.centres, self.estimates = curve, tracks, centres, estimates
         self.half_widths = np.asarray(half_widths)
-        self.pointwise = self._smoothed(1.0)
-        self.std_err = self.pointwise.std_err
 
-    def _smoothed(self, narrowing: float) -> Smoothed:
-        curve, kernel = self.curve, self.curve.options.kernel
-        if curve.choice:
-            width = np.minimum(self.half_widths, _WIDEST * curve.design.span) * narrowing
-            result = smooth(self.tracks, kernel, width, 2, self.centres)
-        else:
-            result = smooth(
-                self.tracks, kernel, self.half_widths, curve.options.degree, self.centres
-            )
-            result = result._replace(values=self.estimates)
-        return result._replace(std_err=np.where(np.isnan(self.estimates), np.nan, result.std_err))
+    @property
+    def std_err(self) -> np.ndarray:
+        """Of the estimates themselves."""
+        return self._own.std_err
+
+    @cached_property
+    def _own(self) -> Smoothed:
+        options = self.curve.options
+        result = smooth(self.tracks, options.kernel, self.half_widths, options.degree, self.centres)
+        std_err = np.where(np.isnan(self.estimates), np.nan, result.std_err)
+        return result._replace(values=self.estimates, std_err=std_err)
+
+    def _basis(self, narrowing: float) -> Smoothed:
+        """What an interval surrounds."""
+        curve = self.curve
+        if not curve.choice:
+            return self._own
+        width = np.minimum(self.half_widths, _WIDEST * curve.design.span) * narrowing
+        return smooth(self.tracks, curve.options.kernel, width, 2, self.centres)
 
     def _evident_bias(self) -> np.ndarray:
         """How far the estimate lies from a local parabola's, beyond one standard error of that."""
@@ -67,10 +74,10 @@ class Uncertainty:
         signs, scales = np.array(signs)[:, None], np.array(scales)[:, None]
         check_alpha(alpha)
         limits = _around(
-            self.pointwise, self.estimates, signs, scales, NormalDist().inv_cdf(1 - alpha / 2)
+            self._basis(1.0), self.estimates, signs, scales, NormalDist().inv_cdf(1 - alpha / 2)
         )
         if simultaneous:
-            band = self._smoothed(_BAND_NARROWING)
+            band = self._basis(_BAND_NARROWING)
             critical = [_critical(length, len(self.centres), alpha) for length in band.path_length]
             limits = np.concatenate(
                 [limits, _around(band, self.estimates, signs, scales, np.array(critical)[:, None])]
@@ -78,7 +85,10 @@ class Uncertainty:
         if not self.curve.choice:
             limits = np.concatenate([limits, _shifted(limits, -self._evident_bias(), signs)])
         limits = np.concatenate([limits, self.estimates[None]])
-        return np.array([limits.min(axis=0), limits.max(axis=0)])
+        # An estimate with no data near it has no limits but those of its sign.
+        lower, upper = np.where(signs > 0, 0.0, -np.inf), np.where(signs < 0, 0.0, np.inf)
+        limits = np.array([limits.min(axis=0), limits.max(axis=0)])
+        return np.where(np.isnan(limits) & ~np.isnan(self.estimates), [lower, upper], limits)
 
 
 def check_alpha(alpha: float) -> None:

@@ -6,6 +6,8 @@ from lstat.models.carma import Carma
 from lstat.models.family import Matrices, StateSpace
 from lstat.models.symbols import evaluate
 
+_SHARE_THAT_MATTERS = 0.1  # of the variance
+
 
 def _matrices(model: StateSpace, rows: np.ndarray) -> Matrices:
     """With finite rows only, and in the form that is regular everywhere."""
@@ -21,21 +23,42 @@ def _matrices(model: StateSpace, rows: np.ndarray) -> Matrices:
     return table[:, : p * p].reshape(-1, p, p), table[:, p * p : -p], table[:, -p:], variance
 
 
-def slowest_rate(model: StateSpace, rows: np.ndarray) -> np.ndarray:
-    """How fast the most persistent mode decays: -max Re λ(A)."""
-    if model.order == 1 and isinstance(model, Carma):
-        return rows[:, 0]
-    out, found = np.full(len(rows), np.nan), np.isfinite(rows).all(axis=1)
+def _poles(model: StateSpace, rows: np.ndarray) -> np.ndarray:
+    poles, found = np.full((len(rows), model.order), np.nan, complex), np.isfinite(rows).all(axis=1)
     A = _matrices(model, rows[found])[0]
     if model.order == 2:  # LAPACK's overhead would exceed the fit's
-        half, determinant = (
-            (A[:, 0, 0] + A[:, 1, 1]) / 2,
-            A[:, 0, 0] * A[:, 1, 1] - A[:, 0, 1] * A[:, 1, 0],
-        )
-        out[found] = -half - np.sqrt(np.maximum(half**2 - determinant, 0))
+        half, cross = (A[:, 0, 0] + A[:, 1, 1]) / 2, A[:, 0, 1] * A[:, 1, 0]
+        root = np.sqrt((A[:, 0, 0] - half) ** 2 + cross + 0j)
+        poles[found] = np.column_stack([half + root, half - root])
     else:
-        out[found] = -np.linalg.eigvals(A).real.max(axis=1, initial=-np.inf)
-    return out
+        poles[found] = np.linalg.eigvals(A)
+    return poles
+
+
+def is_stationary(model: StateSpace, rows: np.ndarray) -> np.ndarray:
+    return _poles(model, rows).real.max(axis=1) < 0
+
+
+def slowest_rate(model: StateSpace, rows: np.ndarray) -> np.ndarray:
+    """How fast the most persistent mode decays, -Re λ(A), among those that matter.
+
+    A model with more modes than the data need hides the spare one behind a zero, at any rate.
+    """
+    if model.order == 1 and isinstance(model, Carma):
+        return rows[:, 0]
+    rates = -_poles(model, rows).real
+    slowest = rates.min(axis=1)
+    # Modes far apart are also the ones whose shares are well defined.
+    if (apart := (slowest > 0) & (3 * slowest < rates.max(axis=1))).any():
+        A, B, C, _ = _matrices(model, rows[apart])
+        poles, vectors = np.linalg.eig(A * (1 + 1e-9 * np.diag(np.arange(model.order))))
+        residues = (
+            np.einsum("ni,nij->nj", B, vectors) * np.linalg.solve(vectors, C[..., None])[..., 0]
+        )
+        parts = -residues * (residues[:, None] / (poles[:, None] + poles[..., None])).sum(axis=2)
+        shares = np.abs(parts) * (1 + (poles.imag != 0)) / np.abs(parts.sum(axis=1, keepdims=True))
+        slowest[apart] = np.where(shares >= _SHARE_THAT_MATTERS, -poles.real, np.inf).min(axis=1)
+    return slowest
 
 
 def volatility(model: StateSpace, rows: np.ndarray) -> np.ndarray:
@@ -49,7 +72,7 @@ def volatility(model: StateSpace, rows: np.ndarray) -> np.ndarray:
 
 def stationary_std(model: StateSpace, rows: np.ndarray) -> np.ndarray:
     """The standard deviation that the process would settle to."""
-    out, found = np.full(len(rows), np.nan), slowest_rate(model, rows) > 0
+    out, found = np.full(len(rows), np.nan), is_stationary(model, rows)
     A, B, C, variance = _matrices(model, rows[found])
     p, identity = model.order, np.eye(model.order)
     lyapunov = np.einsum("nik,jl->nijkl", A, identity) + np.einsum("ik,njl->nijkl", identity, A)

@@ -173,11 +173,9 @@ def _differentiate(
         )
         store(slopes, 2 * i, by_error)
         store(slopes, 2 * i + 1, by_variance)
-        store(
-            scores,
-            i,
-            by_error * (error * root) + by_variance * (1 - error * error * precision) + penalty,
-        )
+        # The penalty scales with the square, lest it swamp a stretch much calmer than the pilot.
+        square = error * error * precision
+        store(scores, i, by_error * (error * root) + by_variance * (1 - square) + penalty * square)
 
 
 @inner

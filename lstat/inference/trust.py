@@ -5,7 +5,14 @@ from functools import partial
 import numpy as np
 
 from lstat.estimation.design import spikes_in
-from lstat.estimation.status import NO_MEAN_REVERSION, NOT_CONVERGED, OUTLIER
+from lstat.estimation.status import (
+    NO_DATA_NEARBY,
+    NO_MEAN_REVERSION,
+    NOT_CONVERGED,
+    NOT_IDENTIFIED,
+    OK,
+    OUTLIER,
+)
 from lstat.inference.curve import Curve
 from lstat.inference.quantities import slowest_rate
 from lstat.inference.smoothing import smooth
@@ -22,7 +29,11 @@ def status(
     if set(curve.design.model.dynamics) & set(curve.options.free):
         vague = _reversion_is_undetectable(curve, centres, estimates)
         codes[vague & (codes != NOT_CONVERGED)] = NO_MEAN_REVERSION
-    codes[np.isfinite(estimates[:, 0]) & _sees_a_spike(curve, centres)] = OUTLIER
+        if curve.design.model.order == 1:
+            codes[(codes == OK) & _is_white(curve, estimates)] = NOT_IDENTIFIED
+    found = np.isfinite(estimates[:, 0])
+    codes[found & _is_far_from_data(curve, centres)] = NO_DATA_NEARBY
+    codes[found & _sees_a_spike(curve, centres)] = OUTLIER
     return codes
 
 
@@ -47,6 +58,27 @@ def _reversion_is_undetectable(
         sandwich = smooth(tracks, kernel, [width], 0, centres[doubtful]).std_err[0]
         std_err[doubtful] = np.fmax(std_err[doubtful], sandwich * design.series.step)
     return excess <= _DETECTABLE * std_err
+
+
+def _is_white(curve: Curve, estimates: np.ndarray) -> np.ndarray:
+    """Whether the correlation at one lag is within two standard errors of zero."""
+    design, series = curve.design, curve.design.series
+    if series.irregular is not None or "variance" not in curve.options.free:
+        return np.zeros(len(estimates), bool)  # shorter steps, or the variance, still tell the rate
+    terms = min(curve.half_width / curve.options.kernel.roughness / design.span, 1) * series.count
+    rate = slowest_rate(design.model, estimates) * series.step * design.lag
+    return np.exp(-2 * rate) * terms / design.spacing < 4
+
+
+def _is_far_from_data(curve: Curve, centres: np.ndarray) -> np.ndarray:
+    """Beyond the series' ends, or deep inside a gap."""
+    span, positions = curve.design.span, curve.design.present.positions
+    far = (centres < -1) | (centres > span + 1)
+    if positions is not None:
+        after = np.searchsorted(positions, centres).clip(1, len(positions) - 1)
+        distance = np.minimum(centres - positions[after - 1], positions[after] - centres)
+        far |= distance > min(curve.half_width, span / 4) / 2
+    return far
 
 
 def _sees_a_spike(curve: Curve, centres: np.ndarray) -> np.ndarray:

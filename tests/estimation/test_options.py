@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import lstat
+from lstat.inference.quantities import slowest_rate
 
 Y = lstat.simulate("ou", {"a": 0.3, "variance": 2.0}, np.arange(3000), seed=1).to_numpy()
 GAPPED = np.where(np.arange(3000) % 7 == 3, np.nan, Y)
@@ -65,10 +66,64 @@ def test_a_constant_stretch_spoils_only_its_own_windows(model):
 def test_a_lone_wild_value_is_left_out_or_flagged():
     y = Y.copy()
     y[1000] = 1e4
-    with pytest.warns(UserWarning, match="1 lone wild value of y, first 10000 at 1000"):
+    with pytest.warns(UserWarning, match="1 wild value of y, first 10000 at 1000"):
         np.testing.assert_allclose(lstat.fit(y).params["a"], lstat.fit(Y).params["a"], rtol=0.02)
     assert y[1000] == 1e4
     assert list(lstat.fit(y, **PAPER | {"at": [700, 1600]}).status) == ["outlier", "ok"]
+
+
+def test_wild_values_at_the_start_in_pairs_and_beside_gaps_are_found():
+    y = GAPPED.copy()
+    y[[0, 502, 503, 1005]] = [400, -300, -310, 250]  # 1004 is missing
+    with pytest.warns(UserWarning, match="4 wild values"):
+        lstat.fit(y)
+    y[1500::30] += 300
+    assert lstat.fit(y, at=2000).status.iloc[0] == "outlier"
+
+
+def test_a_past_kernel_starts_without_an_offset():
+    y = np.r_[5.0, Y[1:]]
+    fit = lstat.fit(y, kernel="past_epanechnikov", bandwidth=3000, at=[600])
+    assert fit.params["a"].iloc[0] == pytest.approx(0.3, abs=0.12)
+
+
+def test_an_active_bound_acts_as_a_fixed_value():
+    bounded = lstat.fit(Y, bounds={"variance": (4, 5)}, at=[1500])
+    fixed = lstat.fit(Y, fixed={"variance": 4}, bandwidth=bounded.bandwidth, at=[1500])
+    np.testing.assert_allclose(bounded.estimates, fixed.estimates, rtol=0.02)
+    assert bounded.conf_int()["variance", "lower"].iloc[0] == 4
+
+
+def test_times_without_data_say_so():
+    y = np.where((np.arange(3000) > 500) & (np.arange(3000) < 2500), np.nan, Y)
+    fit = lstat.fit(y, bandwidth=3000, at=[-900, 200, 1500])
+    assert list(fit.status) == ["no data nearby", "ok", "no data nearby"]
+
+
+def test_a_calm_stretch_beside_a_wild_one_keeps_its_variance():
+    fit = lstat.fit(np.r_[Y[:1500], 100 * Y[1500:]], at=np.arange(1000, 1500, 25))
+    calm = fit.params["variance"].loc[: 1480 - fit.variance_bandwidth]
+    assert len(calm) > 9 and calm.between(1, 4).all()
+
+
+def test_a_spare_mode_does_not_set_the_half_life():
+    poles, zeros = (0.001, 0.3), (0.00101, 0.2)
+    rows = np.array([[sum(poles), np.prod(poles), zero, 1.0] for zero in zeros])
+    np.testing.assert_allclose(
+        slowest_rate(lstat.model("carma(2,1)"), rows), [0.3, 0.001], rtol=1e-6
+    )
+
+
+def test_reusing_the_array_never_changes_a_fit():
+    y = Y.copy()
+    fit = lstat.fit(y, **PAPER)
+    y *= 10
+    pd.testing.assert_frame_equal(fit.std_err, lstat.fit(Y, **PAPER).std_err)
+    y = np.tile(Y, 30)
+    fit = lstat.fit(y, **PAPER)
+    y *= 10
+    with pytest.raises(ValueError, match="changed after it was fitted"):
+        fit.conf_int()
 
 
 def test_cutting_off_a_smooth_series_is_flagged_and_not_the_default():

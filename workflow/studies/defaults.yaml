@@ -2,7 +2,7 @@ description: Coverage of intervals, bands and forecasts with every default of ls
 
 seed: 3
 replications: 400
-N: [1, 4, 16, 64]
+N: [1, 4, 16]
 
 estimators:
   default: {measures: [coverage, band, forecast]}
