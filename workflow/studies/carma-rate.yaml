@@ -5,7 +5,7 @@ description: The rate of convergence for a CARMA(2,1) with complex roots and com
 seed: 1
 replications: 200
 N: [4, 16, 64, 256]
-at: {span: [400, 1600], points: 25}
+at: {span: [400, 1600], points: 101}
 
 scenarios:
   oscillating:
