@@ -93,19 +93,20 @@ def in_threads(work: Callable[[Item], Result], chunks: Iterable[Item]) -> list[R
         return list(pool.map(work, chunks))
 
 
-class _CompilationNotice(event.Listener):
+class CompilationNotice(event.Listener):
     """Explains the first call's pause, once a process."""
 
-    announced = False
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.say, self.announced = say, False
 
     def on_start(self, compilation: Any) -> None:
         module = compilation.data["dispatcher"].py_func.__module__
         if not self.announced and module.startswith("lstat."):
             self.announced = True
-            print("lstat: compiling for this machine; later runs skip this.", file=sys.stderr)
+            self.say("lstat: compiling for this machine; later runs skip this.")
 
     def on_end(self, compilation: Any) -> None:
         pass
 
 
-event.register("numba:compile", _CompilationNotice())
+event.register("numba:compile", CompilationNotice(lambda text: print(text, file=sys.stderr)))

@@ -24,6 +24,7 @@ from lstat.lanes import (
     clip,
     if_positive,
     lane,
+    largest,
     load,
     log,
     ramp,
@@ -82,6 +83,9 @@ def _add_run(
     pairs: PairedValues, start: int, stop: int, pivot: int, scale: float, moments: Block
 ) -> None:
     """moments[k] += Σ x^k · products, x being the distance from the pivot in half-widths."""
+    if stop - start == 1 and len(moments) == 1:  # a window at every point
+        moments[0] += _products(pairs, start)
+        return
     if stop - start >= 4 * WIDTH:
         bulk = stop - (stop - start) % WIDTH
         run = zeros(moments, 1)
@@ -178,7 +182,7 @@ def least_squares(
     """
     slowest, fastest, variance_low, variance_high = limits
     weakest, strongest = -math.expm1(-slowest * lag), -math.expm1(-fastest * lag)
-    rates, variances = sums[0], sums[1]  # each block is overwritten once it has been read
+    rates, variances, codes = sums[0], sums[1], sums[2]  # overwritten block by block, once read
     for first in range(0, len(out), WIDTH):
         lost = (
             load(windows.lost, first) if first + WIDTH <= len(out) else _tail(windows.lost, first)
@@ -186,33 +190,38 @@ def least_squares(
         scale = 1.0 / load(sums[0], first)
         pull = -load(sums[1], first) * scale
         residual = load(sums[2], first) * scale - pull * pull
-        # The penalty's pull on r solves a quadratic; this is its root nearer zero.
-        kept, reach = 1.0 - lost * 0.5, pull + lost
-        discriminant = kept * kept * reach * reach - lost * (2.0 * kept + lost) * residual
-        shift = (sqrt(discriminant) - kept * reach) / (2.0 * kept + lost)
-        shift = if_positive(lost, if_positive(reach, shift, math.nan), 0.0)
+        kept, shift = 1.0 - lost * 0.5, spread(0.0)
+        if largest(lost) > 0:  # the penalty's pull on r is a quadratic's root nearer zero
+            reach = pull + lost
+            discriminant = kept * kept * reach * reach - lost * (2.0 * kept + lost) * residual
+            shift = (sqrt(discriminant) - kept * reach) / (2.0 * kept + lost)
+            shift = if_positive(lost, if_positive(reach, shift, math.nan), 0.0)
         raw = if_positive(pull + shift, pull + shift, 0.0)
         r = clip(raw, weakest, strongest)
         rate = if_positive(r - 1e-5, -log(1.0 - r), r + r * r * 0.5) * (1 / lag)
         rate = if_positive(raw - weakest, if_positive(strongest - raw, rate, fastest), slowest)
         squares = (residual + (r - pull) * (r - pull)) * load(sums[0], first)
         variance = 2.0 * rate * squares / (load(sums[3], first) * kept * r * (2.0 - r))
-        store(rates, first, rate)
-        store(variances, first, variance)
-    rate_is_free, variance_is_free = slowest < fastest, variance_low < variance_high
+        # Positive where a parameter is held by a bound.
+        held = if_positive((rate - slowest) * (fastest - rate), 0.0, slowest < fastest)
+        held += if_positive(variance - variance_low, 0.0, variance_low < variance_high)
+        held += if_positive(variance_high - variance, 0.0, variance_low < variance_high)
+        store(
+            codes, first, if_positive(variance, if_positive(held, AT_A_BOUND, OK), CONSTANT_WINDOW)
+        )
+        store(rates, first, if_positive(variance, rate, math.nan))
+        store(
+            variances,
+            first,
+            if_positive(variance, clip(variance, variance_low, variance_high), math.nan),
+        )
+    located, flat = windows.codes, out.reshape(-1)
     for w in range(np.uintp(len(out))):
-        a, v, code = rates[w], variances[w], windows.codes[w]
-        usable, small, large = (code == OK) & (v > 0), v <= variance_low, v >= variance_high
-        held = (rate_is_free & ((a == slowest) | (a == fastest))) | (
-            variance_is_free & (small | large)
-        )
-        out[w, 0] = a if usable else math.nan
-        out[w, 1] = (
-            (variance_low if small else variance_high if large else v) if usable else math.nan
-        )
-        windows.codes[w] = (
-            code if code != OK else CONSTANT_WINDOW if not usable else AT_A_BOUND * held
-        )
+        usable = located[w] == OK
+        flat[w + w] = rates[w] if usable else math.nan
+        flat[w + w + np.uintp(1)] = variances[w] if usable else math.nan
+    for w in range(np.uintp(len(out))):
+        located[w] = np.uint8(np.int32(codes[w])) if located[w] == OK else located[w]
 
 
 @inner

@@ -67,17 +67,18 @@ def _tabulate(box: Box, registers: np.ndarray, scratch: np.ndarray, filters: Fil
 
 
 @inner
-def _rank_directly(_: Any, problem: Problem, filters: Filters, out: np.ndarray) -> bool:
+def _rank_directly(_: Any, problem: Problem, filters: Filters, out: np.ndarray) -> float:
     evaluate_rows(problem, problem.box.candidates, out)
-    return True
+    return math.inf
 
 
 @inner
-def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarray) -> bool:
+def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarray) -> float:
     """Whittle's function, cut off where the window's autocovariance has faded into noise.
 
     That is unreliable if a candidate with a long filter is among the best: on such plateaus the
-    later lags, and the window's ends, make shallow minima of their own.
+    later lags, and the window's ends, make shallow minima of their own. It returns by how much,
+    in twice the log-likelihood, the best candidate is clear of those.
     """
     window, needed = problem.window, 0
     for lags in filters.lags:
@@ -109,7 +110,11 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
             if_positive(-value - best, -value, best),
             if_positive(hope - doubtful, hope, doubtful),
         )
-    return len(problem.box.lower) > 2 or largest(doubtful) < largest(best)
+    return (
+        math.inf
+        if len(problem.box.lower) > 2
+        else (largest(best) - largest(doubtful)) * window.size
+    )
 
 
 rank = by_type({Grid: _rank_by_lags}, otherwise=_rank_directly)

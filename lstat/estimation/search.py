@@ -96,15 +96,15 @@ def _follow(
 @inner
 def _explore(
     problem: Problem, work: Workspace, plan: Plan, plateau: bool, minima: np.ndarray
-) -> bool:
-    """Descend from the promising candidates; return whether their ranking can be relied on.
+) -> float:
+    """Descend from the promising candidates; return how far the best is clear of any plateau.
 
     A plateau's basins can be too shallow for the candidates to show, so there the best of them
     are also tried whatever their neighbours.
     """
     if not len(plan.chosen):
-        return True
-    box, reliable = problem.box, rank(problem.source, problem, plan.filters, plan.ranks)
+        return math.inf
+    box, clearance = problem.box, rank(problem.source, problem, plan.filters, plan.ranks)
     margin = plan.margin + RIVAL / problem.window.size
     for sweep in range(1 + plateau):
         neighbours = box.neighbours[:, : 0 if sweep else box.neighbours.shape[1]]
@@ -112,7 +112,7 @@ def _explore(
             if not (problem.window.rough and near_any(box, box.candidates[index], minima)):
                 _assign(plan.point, box.candidates[index])
                 _try(problem, work, plan.point, minima)
-    return reliable
+    return clearance
 
 
 @inner
@@ -145,7 +145,7 @@ def _search(
     starts: np.ndarray,
     minima: np.ndarray,
 ) -> None:
-    window = problem.window
+    window, settled_until = problem.window, -math.inf
     for w in range(len(minima)):
         rough, last_rough = plan.rough[w % 2], plan.rough[1 - w % 2]
         for row in range(len(rough)):
@@ -154,19 +154,23 @@ def _search(
             continue
         begin(problem, windows, w)
         overlaps = w > 0 and windows.first[w] < windows.last[w - 1]
-        thorough, reliable = not polish, True
+        thorough, clearance = not polish, math.inf
         if polish:
             _follow(problem, work, plan, last_rough[: _KEPT * overlaps], RIVAL, rough)
             _follow(problem, work, plan, starts[w], math.inf, rough)
-            reliable = _explore(problem, work, plan, False, rough)
+            # Where the candidates showed one basin, 3 % of new data will not raise a rival.
+            if windows.centres[w] > settled_until or not rough[0, VALUE] < math.inf:
+                clearance = _explore(problem, work, plan, False, rough)
+                if min(clearance, (rough[1, VALUE] - rough[0, VALUE]) * window.size) > RIVAL:
+                    settled_until = windows.centres[w] + windows.half_width / 16
             leaks = not _edge_share(problem.source, problem, rough[0, VALUE]) < 0.05
             window.rough = False
             _follow(problem, work, plan, rough, _POLISHED, minima[w])
-            thorough = leaks or not reliable or not minima[w, 0, VALUE] < math.inf
+            thorough = leaks or not clearance > 0 or not minima[w, 0, VALUE] < math.inf
         if thorough:
             _follow(problem, work, plan, minima[w - 1, : _KEPT * overlaps], RIVAL, minima[w])
             _follow(problem, work, plan, starts[w], math.inf, minima[w])
-            _explore(problem, work, plan, not reliable, minima[w])
+            _explore(problem, work, plan, not clearance > 0, minima[w])
         share = _edge_share(problem.source, problem, minima[w, 0, VALUE])
         if share > max(0.1, 3 / math.sqrt(window.size)):
             minima[w, 0, CODE] = EDGE_EFFECTS

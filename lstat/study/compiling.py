@@ -20,7 +20,7 @@ from llvmlite import binding
 from mpi4py import MPI
 from numba.core import event, registry
 
-from lstat.compiled import cache_root
+from lstat.compiled import CompilationNotice, cache_root
 from lstat.study.keys import key_of
 from lstat.study.ranks import Rank, meet, tell
 from lstat.study.shards import replacing
@@ -45,21 +45,6 @@ class _Turns(event.Listener):
                 fcntl.flock(self._lock, fcntl.LOCK_UN)
 
 
-class _Notice(event.Listener):
-    """Explains the pause on the terminal too; a job's other messages go to its log."""
-
-    _given = False
-
-    def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__
-        if not self._given and module.startswith("lstat."):
-            self._given = True
-            tell("Compiling for this machine; later runs skip this.")
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 @contextmanager
 def safe_cache(rank: Rank) -> Iterator[None]:
     """Enter this before importing anything that is compiled."""
@@ -78,7 +63,7 @@ def _taking_turns() -> Iterator[None]:
     with (
         (cache_root() / "lock").open("a") as lock,
         event.install_listener("numba:compiler_lock", _Turns(lock)),
-        event.install_listener("numba:compile", _Notice()),
+        event.install_listener("numba:compile", CompilationNotice(tell)),  # on the terminal too
     ):
         yield
 
