@@ -76,12 +76,16 @@ def costs() -> None:
 
 def ranks() -> None:
     """The three stages that grow with the study, without aggregate and report."""
-    study, walls = STUDIES / "paper.yaml", []
-    run(study, "--until", "estimate", "--config", "replications=1")
-    for count in ("1", "2"):
-        options = "--cores", count, "--until", "estimate", "--config", f"ranks={count}"
-        walls.append(run(study, *options).wall)
-    print(f"one rank {walls[0]:.0f} s, two {walls[1]:.0f} s: {walls[0] / walls[1]:.2f} times")
+    for study in (STUDIES / "gaps.yaml", STUDIES / "paper.yaml"):
+        run(study, "--until", "estimate", "--config", "replications=1")
+        one, two = (
+            run(study, "--cores", count, "--until", "estimate", "--config", f"ranks={count}").wall
+            for count in "12"
+        )
+        print(
+            f"{study.stem}: one rank {one:.0f} s, two {two:.0f} s: {one / two:.2f} times",
+            flush=True,
+        )
 
 
 def planning() -> None:
