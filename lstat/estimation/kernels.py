@@ -56,6 +56,10 @@ class Kernel:
         """Whether an estimate must use nothing from after its own time."""
         return self.pieces.right <= 0
 
+    @property
+    def is_two_sided(self) -> bool:
+        return self.pieces.left < 0 < self.pieces.right
+
     @cached_property
     def roughness(self) -> float:
         """∫ K², to which the estimates' variance is proportional."""

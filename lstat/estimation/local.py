@@ -27,7 +27,7 @@ from lstat.estimation.sources import (
     Pairs,
     Uneven,
 )
-from lstat.estimation.space import Space, space_for
+from lstat.estimation.space import Space, space_for, variance_limits
 from lstat.estimation.status import OK
 from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
 from lstat.estimation.windows import Observations, Windows, frozen, locate
@@ -97,10 +97,7 @@ class LocalEstimator:
 
     @cached_property
     def _variance_limits(self) -> tuple[float, float]:
-        value = dict(self.options.fixed).get("variance")
-        return (
-            (value, value) if value else dict(self.options.bounds).get("variance", (0.0, math.inf))
-        )
+        return variance_limits(self.options.fixed, self.options.bounds)
 
     def _has_closed_form(self) -> bool:
         free_variance = self.options.method == "ls" or self._variance_limits == (0.0, math.inf)

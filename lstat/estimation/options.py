@@ -80,8 +80,7 @@ def check_options(
             raise ValueError(WHITTLE_NEEDS_O1)
     if degree not in (None, 0, 1):
         raise ValueError(f"degree must be 0 (local constant) or 1 (local linear), got {degree!r}")
-    two_sided = kernel.pieces.left < 0 < kernel.pieces.right
-    if degree and not two_sided:
+    if degree and not kernel.is_two_sided:
         raise ValueError("degree=1 draws on both sides of each time: use degree=0 with this kernel")
     if bandwidth is None:
         raise ValueError("bandwidth must be 'auto', a number, or a duration such as '180D'")
@@ -96,7 +95,7 @@ def check_options(
         lag,
         spacing,
         history,
-        int(automatic and two_sided) if degree is None else degree,
+        int(automatic and kernel.is_two_sided) if degree is None else degree,
         _one_of("search", search, ("newton", "evolution")),
     )
 

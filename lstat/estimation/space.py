@@ -34,6 +34,14 @@ class Box(NamedTuple):
     searches_variance: bool  # if so it is the last coordinate; else it is profiled out
 
 
+def variance_limits(
+    fixed: tuple[tuple[str, float], ...], bounds: tuple[tuple[str, Interval], ...]
+) -> Interval:
+    """A fixed variance is an interval of no width."""
+    value = dict(fixed).get("variance")
+    return (value, value) if value else dict(bounds).get("variance", (0.0, math.inf))
+
+
 class Space:
     """A model with some parameters fixed or bounded, at the scales of one series."""
 
@@ -49,8 +57,7 @@ class Space:
         self.chart = model.chart(scales, self.fixed, dict(bounds))
         self.variance_bounds = (1.0, 1.0)
         if model.has_variance:
-            value = self.fixed.get("variance")
-            low, high = (value, value) if value else dict(bounds).get("variance", (0.0, math.inf))
+            low, high = variance_limits(fixed, bounds)
             self.variance_bounds = (max(low, 0.0), high)
         self.searches_variance = not profiles_variance and len(set(self.variance_bounds)) > 1
         self.axes = self.chart.axes + [_VARIANCE_AXIS] * self.searches_variance

@@ -44,7 +44,7 @@ class Choice(NamedTuple):
 
 def two_sided(kernel: Kernel) -> Kernel:
     """The kernel for pilots and for the criterion."""
-    return kernel if kernel.pieces.left < 0 < kernel.pieces.right else KERNELS["epanechnikov"]
+    return kernel if kernel.is_two_sided else KERNELS["epanechnikov"]
 
 
 def narrowest(design: Design) -> float:

@@ -30,7 +30,7 @@ class Curve:
         self.choice = None if half_widths else choose_bandwidth(design)
         self.half_widths = half_widths or self.automatic.half_widths
         self.half_width = self.half_widths.dynamics
-        if self.choice and kernel is two_sided(kernel):
+        if self.choice and kernel.is_two_sided:
             self.data = self.choice.influence.data
         else:
             self.data = design.centred(kernel, self.half_widths.mean, self.half_width)
