@@ -13,7 +13,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
@@ -21,6 +21,8 @@ from numba.extending import models, overload, register_model
 from lstat.compiled import inner
 
 WIDTH = 8
+# AVX-512 holds 32 of them in registers, other processors eight. Loops that would spill ask.
+MANY_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 
@@ -110,16 +112,20 @@ clip = _lanewise(
         builder.select(builder.fcmp_ordered(">", a, high), high, a),
     )
 )
+# Whole numbers pass through the low bits of 2⁵² + n: AVX2 has no conversion for 64-bit integers.
+_SHIFT, _OFFSET = _INTEGERS([52] * WIDTH), _VECTOR([2.0**52] * WIDTH)
 _power_of_two = _lanewise(
     lambda builder, biased: builder.bitcast(
-        builder.shl(builder.fptosi(biased, _INTEGERS), _INTEGERS([52] * WIDTH)), _VECTOR
+        builder.shl(builder.bitcast(builder.fadd(biased, _OFFSET), _INTEGERS), _SHIFT), _VECTOR
     )
 )
-_biased_exponent = _lanewise(
-    lambda builder, a: builder.sitofp(
-        builder.lshr(builder.bitcast(a, _INTEGERS), _INTEGERS([52] * WIDTH)), _VECTOR
-    )
-)
+
+
+@_lanewise
+def _biased_exponent(builder: Any, a: Any) -> Any:
+    exponent = builder.lshr(builder.bitcast(a, _INTEGERS), _SHIFT)
+    bits = builder.or_(exponent, builder.bitcast(_OFFSET, _INTEGERS))
+    return builder.fsub(builder.bitcast(bits, _VECTOR), _OFFSET)
 
 
 @intrinsic
@@ -237,11 +243,11 @@ _LOG_2 = math.log(2)
 
 @inner(forceinline=True)
 def horner(coefficients: Any, x: Lanes) -> Lanes:
-    """A polynomial, highest power first."""
-    value = spread(coefficients[0])
+    """A polynomial, highest power first. Odd and even powers make two chains of half the length."""
+    square, lagging, leading = x * x, spread(0.0), spread(coefficients[0])
     for index in range(1, len(coefficients)):
-        value = value * x + coefficients[index]
-    return value
+        lagging, leading = leading, lagging * square + coefficients[index]
+    return lagging * x + leading
 
 
 @inner(forceinline=True)

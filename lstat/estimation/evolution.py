@@ -4,15 +4,13 @@ import numpy as np
 
 from lstat.estimation.newton import CODE
 from lstat.estimation.objective import contrast_at
-from lstat.estimation.search import SourceMaker, problem_for
+from lstat.estimation.search import MakeSource, problem_for
 from lstat.estimation.space import Space
 from lstat.estimation.status import AT_A_BOUND, NOT_CONVERGED, OK
 from lstat.estimation.windows import Windows
 
 
-def evolve(
-    space: Space, make: SourceMaker, windows: Windows, generations: int = 2000
-) -> np.ndarray:
+def evolve(space: Space, make: MakeSource, windows: Windows, generations: int = 2000) -> np.ndarray:
     """Rows as from ``search``. The population is seeded, so a rerun gives the same estimates."""
     from scipy.optimize import differential_evolution
 

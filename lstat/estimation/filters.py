@@ -5,14 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lstat.compiled import inner
-from lstat.lanes import WIDTH, Block, Lanes, load, spread, store, zeros
-from lstat.models.algebra import add_congruent, apply, copy, dot, premultiply
-from lstat.models.sampled import System, discretise, memory, stationary_covariance
-
-# Uneven steps are written in base 16, from 1/256 of the usual step up; a table holds each digit.
-_BASE = 16
-_FINEST = 1 / 256
-_PLACES = 12
+from lstat.lanes import MANY_REGISTERS, Block, Lanes, spread, zeros
+from lstat.models.algebra import add_congruent, apply, dot
+from lstat.models.sampled import System, memory, stationary_covariance
 
 
 @inner(forceinline=True)
@@ -57,9 +52,9 @@ def steady_squares(
     for k in range(len(state)):
         early[k] = late[k] = state[k]
     squares, more, done = spread(0.0), spread(0.0), 0
-    # Each step waits for the last, so the two halves run side by side if a short run-up can
-    # give the second its state.
-    run_up = steady_memory(system)
+    # Each step waits for the last, so the two halves run side by side if both fit the registers
+    # and a short run-up can give the second its state.
+    run_up = steady_memory(system) if MANY_REGISTERS or len(state) <= 2 else len(values)
     if len(values) > 8 * run_up:
         half = len(values) // 2
         for i in range(half - run_up, half):
@@ -123,49 +118,3 @@ def predict(transition: Block, noise: Block, belief: Belief) -> None:
     for i in range(len(noise)):
         belief.mean[i] = moved[i]
     add_congruent(transition, belief.covariance, noise, belief.covariance)
-
-
-def step_table(order: int) -> np.ndarray:
-    """Room for ``tabulate_steps``."""
-    return np.empty((_PLACES * _BASE * 2 * order**2, WIDTH))
-
-
-@inner
-def tabulate_steps(system: System, longest: float, table: np.ndarray) -> None:
-    """The transition and noise of every digit that steps up to ``longest`` can have."""
-    A, cells = system.A, len(system.A) ** 2
-    unit, unit_noise, transition, noise = zeros(A, A), zeros(A, A), zeros(A, A), zeros(A, A)
-    for place in range(_PLACES):
-        length = _FINEST * float(_BASE) ** place
-        if length > longest or cells == 1:
-            break
-        discretise(system, length, unit, unit_noise)
-        copy(unit, transition)
-        copy(unit_noise, noise)
-        for digit in range(1, _BASE):
-            row = (place * _BASE + digit) * 2 * cells
-            for i in range(cells):
-                store(table, row + i, transition[i])
-                store(table, row + cells + i, noise[i])
-            add_congruent(unit, noise, unit_noise, noise)
-            premultiply(unit, transition)
-
-
-@inner(forceinline=True)
-def advance(system: System, table: np.ndarray, step: float, belief: Belief) -> None:
-    """Move the belief on by any step, exactly."""
-    A, cells = system.A, len(system.A) ** 2
-    transition, noise = zeros(A, A), zeros(A, A)
-    digits = 0 if cells == 1 else int(min(step / _FINEST, float(_BASE) ** _PLACES - 1))
-    rest = step if cells == 1 else min(step - digits * _FINEST, _FINEST)
-    if rest > 0:
-        discretise(system, rest, transition, noise)
-        predict(transition, noise, belief)
-    place = 0
-    while digits:
-        if digits % _BASE:
-            row = (place * _BASE + digits % _BASE) * 2 * cells
-            for i in range(cells):
-                transition[i], noise[i] = load(table, row + i), load(table, row + cells + i)
-            predict(transition, noise, belief)
-        digits, place = digits // _BASE, place + 1

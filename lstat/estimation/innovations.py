@@ -8,14 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lstat.compiled import compiled, inner
-from lstat.estimation.filters import (
-    advance,
-    observe,
-    predict,
-    stationary_belief,
-    step_table,
-    tabulate_steps,
-)
+from lstat.estimation.filters import observe, predict, stationary_belief
+from lstat.estimation.uneven_steps import advance, step_table, tabulate_steps
 from lstat.estimation.windows import Observations, present
 from lstat.lanes import WIDTH, lane, load, spread, store
 from lstat.models.algebra import dot, output_variance
@@ -70,8 +64,9 @@ def run_filter(
     realise(kalman.tape, kalman.registers, system)
     discretise(system, 1.0, system.transition, system.noise)
     belief, mean = stationary_belief(system), load(kalman.registers, kalman.tape.inputs - 1)
+    terms = 0
     if positions is not None:
-        tabulate_steps(system, positions[stop - 1] - positions[start], kalman.steps)
+        terms = tabulate_steps(system, positions[stop - 1] - positions[start], kalman.steps)
     if positions is None and len(system.B) == 1:  # an order-one filter is steady at once
         transition, first = system.transition[0], output_variance(system.B, belief.covariance)
         prediction, steady = spread(0.0), output_variance(system.B, system.noise)
@@ -89,7 +84,7 @@ def run_filter(
             if positions is None:
                 predict(system.transition, system.noise, belief)
             else:
-                advance(system, kalman.steps, positions[i] - positions[i - 1], belief)
+                advance(system, kalman.steps, terms, positions[i] - positions[i - 1], belief)
         if error == math.inf:  # a forecast: nothing is learnt
             innovation, variance = (
                 values[i] - mean - dot(system.B, belief.mean),

@@ -8,34 +8,21 @@ from typing import Any
 import numpy as np
 
 from lstat.compiled import in_threads
+from lstat.estimation.closed_form import Limits, least_squares
 from lstat.estimation.custom import PythonSource, weighted_mean, window_terms
 from lstat.estimation.design import Centred
 from lstat.estimation.evolution import evolve
-from lstat.estimation.filters import step_table
 from lstat.estimation.kernels import Kernel
-from lstat.estimation.markov import WHOLE_STEPS, Markov, other_terms
 from lstat.estimation.newton import CODE, VALUE, VARIANCE
 from lstat.estimation.objective import contrast_at
-from lstat.estimation.pairs import PairedValues, least_squares, pair_sums
 from lstat.estimation.search import problem_for, search
-from lstat.estimation.sources import (
-    EXACT,
-    FULL,
-    TRUNCATED,
-    WHITTLE,
-    Grid,
-    Pairs,
-    Uneven,
-)
+from lstat.estimation.source_maker import SourceMaker
 from lstat.estimation.space import Space, space_for, variance_limits
 from lstat.estimation.status import OK
-from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
 from lstat.estimation.windows import Observations, Windows, frozen, locate
-from lstat.lanes import WIDTH
 from lstat.models.carma import Carma
 from lstat.models.charts import Scales
 
-_HISTORIES = {"window": TRUNCATED, "full": FULL, "exact": EXACT}
 _WINDOWS_PER_CHUNK = 2**15
 _STEPS_PER_CHUNK = 2**21
 
@@ -46,27 +33,26 @@ class LocalEstimator:
     def __init__(self, data: Centred, kernel: Kernel, half_width: float) -> None:
         self.data, self.kernel, self.half_width = data, kernel, half_width
         self.design, self.options, self.model = data.design, data.design.options, data.design.model
+        self._source = SourceMaker(data, kernel)
 
     def __call__(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The parameters and status codes at ascending positions."""
         estimates = np.empty((len(centres), len(self.model.parameters)))
         codes = np.empty(len(centres), np.uint8)
-        route = self._closed_form if self._has_closed_form() else self._searched
+        direct = self._has_closed_form()
 
         def work_on(rows: slice) -> None:
             windows = self.windows(centres[rows])
-            route(windows, estimates[rows])
+            (self._closed_form if direct else self._searched)(windows, estimates[rows])
             codes[rows] = windows.codes
 
-        if route == self._closed_form:
-            # A chunk's ends are summed twice, so each spans many windows' widths.
-            reach = max(_STEPS_PER_CHUNK, 8 * self.half_width)
-            share = len(centres) * reach / max(centres[-1] - centres[0], reach)
-            size = int(max(1, min(share, max(_WINDOWS_PER_CHUNK, 8 * self.half_width))))
-            in_threads(work_on, [slice(at, at + size) for at in range(0, len(centres), size)])
-        else:
-            for first in range(0, len(centres), _WINDOWS_PER_CHUNK):
-                work_on(slice(first, first + _WINDOWS_PER_CHUNK))
+        size = self._closed_form_chunk(centres) if direct else _WINDOWS_PER_CHUNK
+        chunks = [slice(first, first + size) for first in range(0, len(centres), size)]
+        if direct:
+            in_threads(work_on, chunks)
+        else:  # the search starts its own threads
+            for rows in chunks:
+                work_on(rows)
         return estimates, codes
 
     def windows(self, centres: np.ndarray) -> Windows:
@@ -104,14 +90,11 @@ class LocalEstimator:
         direct = self.design.uses_pairs and self.options.search == "newton"
         return direct and isinstance(self.model, Carma) and free_variance
 
-    @cached_property
-    def _pairs(self) -> PairedValues:
-        values, lag, spacing = self.data.grid, self.design.lag, self.design.spacing
-        before, after = (
-            frozen(np.ascontiguousarray(part[::spacing])) for part in (values[:-lag], values[lag:])
-        )
-        sees_next = self.options.history == "full" and not self.kernel.is_causal
-        return PairedValues(before, after, 0 if sees_next else -(-lag // spacing))
+    def _closed_form_chunk(self, centres: np.ndarray) -> int:
+        """A chunk's ends are summed twice, so each spans many windows' widths."""
+        reach = max(_STEPS_PER_CHUNK, 8 * self.half_width)
+        share = len(centres) * reach / max(centres[-1] - centres[0], reach)
+        return int(max(1, min(share, max(_WINDOWS_PER_CHUNK, 8 * self.half_width))))
 
     def _closed_form(self, windows: Windows, out: np.ndarray) -> None:
         space, (name,) = self._space(), self.model.dynamics
@@ -120,45 +103,8 @@ class LocalEstimator:
             if space.axes
             else [space.fixed[name]] * 2
         )
-        limits = (*rates, *self._variance_limits)
-        least_squares(pair_sums(self._pairs, windows), windows, space.step, limits, out)
-
-    def _source(self, windows: Windows) -> Grid | Uneven | Markov | Pairs:
-        if self.design.uses_pairs:
-            sums = pair_sums(self._pairs, windows)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                sums[:3] /= sums[3]
-            sums[3] /= self.kernel.roughness
-            return Pairs(sums)
-        values, positions, errors = self.data.present
-        room = max(int((windows.last - windows.first).max()), 0) + 2 * WIDTH
-        if positions is not None and errors is not None:
-            if self.model.order == 1 and not len(errors):
-                return self._markov(windows, positions, room)
-            return Uneven(values, positions, errors, np.empty(room), step_table(self.model.order))
-        contrast = WHITTLE if self.options.method == "whittle" else _HISTORIES[self.options.history]
-        tapered = np.empty(LAG_BLOCK + 2 * room + PADDING)
-        tapered[:LAG_BLOCK] = 0
-        lags = np.empty(MAX_LAGS), np.empty((MAX_LAGS, WIDTH))
-        return Grid(values, contrast, np.empty(room), np.empty(room), tapered, *lags)
-
-    @cached_property
-    def _other_terms(self) -> np.ndarray:
-        return other_terms(self.data.present, on_grid=self.design.series.irregular is None)
-
-    def _markov(self, windows: Windows, positions: np.ndarray, room: int) -> Markov:
-        unit_sums = np.zeros((4, len(windows.centres)))
-        if self.design.series.irregular is None:
-            grid = self.data.grid
-            first, last = (
-                positions.take(end, mode="clip").astype(np.int64)
-                for end in (windows.first, windows.last)
-            )
-            unit_sums = pair_sums(
-                PairedValues(grid[:-1], grid[1:], 1), windows._replace(first=first, last=last)
-            )
-        groups = np.empty((room + WHOLE_STEPS, 5))
-        return Markov(positions, unit_sums, self._other_terms, self.kernel.roughness, groups)
+        limits = Limits(*rates, *self._variance_limits)
+        least_squares(self._source.pair_sums(windows), windows, space.step, limits, out)
 
     def _minima(self, space: Space, make: Any, windows: Windows, **settings: Any) -> np.ndarray:
         if self.options.search == "evolution" and space.axes:

@@ -1,4 +1,4 @@
-"""The order-one shortcut: every window's sums in two sweeps, and least squares in closed form.
+"""The order-one shortcut: every window's sums in two sweeps.
 
 With d the change from y to the observation one lag later, the contrast (12) is
 Σ K (d + r y)² for r = 1 - exp(-a Δ), so a window needs only the means of y², y d and d².
@@ -15,22 +15,16 @@ import numpy as np
 
 from lstat.compiled import compiled, inner
 from lstat.estimation.kernels import height
-from lstat.estimation.status import AT_A_BOUND, CONSTANT_WINDOW, OK
-from lstat.estimation.windows import Windows
+from lstat.estimation.windows import Windows, count_below
 from lstat.lanes import (
     WIDTH,
     Block,
     Lanes,
-    clip,
     if_positive,
     lane,
-    largest,
     load,
-    log,
     ramp,
     spread,
-    sqrt,
-    store,
     total,
     with_lane,
     zeros,
@@ -132,12 +126,12 @@ def _shared_sums(
     scale, first, begin = 1 / windows.half_width, windows.first, 0
     while begin < len(first):
         pivot, end = max(_stop(pairs, windows, begin), first[begin]), begin + 1
-        while end < len(first) and first[end] <= pivot:
-            end += 1
+        end = max(end, count_below(first, pivot + 1))
         moments, reached = zeros(polynomial, 1), min(pivot, len(pairs.before))
         for w in range(end - 1, begin - 1, -1):
-            _add_run(pairs, first[w], reached, pivot, scale, moments)
-            reached = min(first[w], reached)
+            start = min(first[np.uintp(w)], reached)
+            _add_run(pairs, start, reached, pivot, scale, moments)
+            reached = start
             sums = _weighted(polynomial, moments, (pivot - windows.centres[w]) * scale)
             _write_means(sums, out, w)
         moments, reached = zeros(polynomial, 1), pivot
@@ -170,63 +164,3 @@ def pair_sums(pairs: PairedValues, windows: Windows) -> np.ndarray:
     else:
         _separate_sums(pairs, windows, sums)
     return sums
-
-
-@compiled
-def least_squares(
-    sums: np.ndarray, windows: Windows, lag: float, limits: tuple[float, ...], out: np.ndarray
-) -> None:
-    """The OU model's a and variance, which minimise the contrast of ``objective.profile``.
-
-    ``limits`` are the bounds of the two. The windows' codes are updated.
-    """
-    slowest, fastest, variance_low, variance_high = limits
-    weakest, strongest = -math.expm1(-slowest * lag), -math.expm1(-fastest * lag)
-    rates, variances, codes = sums[0], sums[1], sums[2]  # overwritten block by block, once read
-    for first in range(0, len(out), WIDTH):
-        lost = (
-            load(windows.lost, first) if first + WIDTH <= len(out) else _tail(windows.lost, first)
-        )
-        scale = 1.0 / load(sums[0], first)
-        pull = -load(sums[1], first) * scale
-        residual = load(sums[2], first) * scale - pull * pull
-        kept, shift = 1.0 - lost * 0.5, spread(0.0)
-        if largest(lost) > 0:  # the penalty's pull on r is a quadratic's root nearer zero
-            reach = pull + lost
-            discriminant = kept * kept * reach * reach - lost * (2.0 * kept + lost) * residual
-            shift = (sqrt(discriminant) - kept * reach) / (2.0 * kept + lost)
-            shift = if_positive(lost, if_positive(reach, shift, math.nan), 0.0)
-        raw = if_positive(pull + shift, pull + shift, 0.0)
-        r = clip(raw, weakest, strongest)
-        rate = if_positive(r - 1e-5, -log(1.0 - r), r + r * r * 0.5) * (1 / lag)
-        rate = if_positive(raw - weakest, if_positive(strongest - raw, rate, fastest), slowest)
-        squares = (residual + (r - pull) * (r - pull)) * load(sums[0], first)
-        variance = 2.0 * rate * squares / (load(sums[3], first) * kept * r * (2.0 - r))
-        # Positive where a parameter is held by a bound.
-        held = if_positive((rate - slowest) * (fastest - rate), 0.0, slowest < fastest)
-        held += if_positive(variance - variance_low, 0.0, variance_low < variance_high)
-        held += if_positive(variance_high - variance, 0.0, variance_low < variance_high)
-        store(
-            codes, first, if_positive(variance, if_positive(held, AT_A_BOUND, OK), CONSTANT_WINDOW)
-        )
-        store(rates, first, if_positive(variance, rate, math.nan))
-        store(
-            variances,
-            first,
-            if_positive(variance, clip(variance, variance_low, variance_high), math.nan),
-        )
-    located, flat = windows.codes, out.reshape(-1)
-    for w in range(np.uintp(len(out))):
-        usable = located[w] == OK
-        flat[w + w] = rates[w] if usable else math.nan
-        flat[w + w + np.uintp(1)] = variances[w] if usable else math.nan
-    for w in range(np.uintp(len(out))):
-        located[w] = np.uint8(np.int32(codes[w])) if located[w] == OK else located[w]
-
-
-@inner
-def _tail(values: np.ndarray, first: int) -> Lanes:
-    rest = spread(0.0)
-    for column in range(len(values) - first):
-        rest = with_lane(rest, column, values[first + column])
-    return rest

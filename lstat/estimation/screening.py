@@ -11,7 +11,7 @@ from lstat.estimation.newton import VALUE
 from lstat.estimation.objective import Problem, evaluate_rows, profile
 from lstat.estimation.sources import Grid, extend_lags, paired_with_lags
 from lstat.estimation.space import NEIGHBOURHOOD, Box, Space
-from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, inverse_autocovariance
+from lstat.estimation.whittle import FIRST_LAGS, MAX_LAGS, inverse_autocovariance
 from lstat.lanes import WIDTH, clip, if_positive, largest, load, log, spread, sqrt, store
 from lstat.models.sampled import empty_system, memory, realise, sample
 
@@ -23,7 +23,7 @@ class Filters(NamedTuple):
 
     inverse: np.ndarray
     lags: np.ndarray
-    constants: np.ndarray  # V, log V, and the size of the filter beyond the first block of lags
+    constants: np.ndarray  # V, log V, and the size of the filter beyond the first lags
 
 
 NO_FILTERS = Filters(np.empty((0, 0, WIDTH)), np.empty(0, np.int64), np.empty((0, 3, WIDTH)))
@@ -60,7 +60,7 @@ def _tabulate(box: Box, registers: np.ndarray, scratch: np.ndarray, filters: Fil
         tail = spread(0.0)
         for h in range(filters.lags[batch]):
             store(filters.inverse[batch], h, load(scratch, h))
-            tail += load(scratch, h) * load(scratch, h) * (h >= LAG_BLOCK)
+            tail += load(scratch, h) * load(scratch, h) * (h >= FIRST_LAGS)
         store(filters.constants[batch], 2, sqrt(tail))
         store(filters.constants[batch], 0, V)
         store(filters.constants[batch], 1, log(V) + memory(system.transition)[1])

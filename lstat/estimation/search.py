@@ -25,7 +25,7 @@ from lstat.estimation.screening import (
 from lstat.estimation.sources import EXACT, FULL, WHITTLE, WINDOW, Grid
 from lstat.estimation.space import Space
 from lstat.estimation.status import EDGE_EFFECTS, NOT_CONVERGED, OK
-from lstat.estimation.whittle import LAG_BLOCK
+from lstat.estimation.whittle import MARGIN
 from lstat.estimation.windows import Windows
 from lstat.lanes import WIDTH
 
@@ -34,7 +34,7 @@ _POLISHED = 6.0  # by how much, in twice the log-likelihood, Whittle's function 
 _WORK_PER_THREAD = 4e6  # observations × evaluations that repay starting a thread
 _BORROWING_INTERVAL = 8  # windows between two looks at the scouts' minima
 
-SourceMaker = Callable[[Windows], Any]
+MakeSource = Callable[[Windows], Any]
 
 
 class Plan(NamedTuple):
@@ -118,7 +118,7 @@ def _explore(
 @inner
 def _grid_edge_share(grid: Grid, problem: Problem, value: float) -> float:
     """How much of the contrast comes from cutting the series off at the window's ends."""
-    window, tapered = problem.window, grid.tapered[LAG_BLOCK:]
+    window, tapered = problem.window, grid.tapered[MARGIN:]
     edges = tapered[0] ** 2 + tapered[1] ** 2
     if window.rough or grid.contrast == WHITTLE:
         edges += tapered[window.count - 1] ** 2 + tapered[window.count - 2] ** 2
@@ -182,7 +182,7 @@ def problem_for(space: Space, source: Any) -> Problem:
 
 
 def _minimise(
-    space: Space, make: SourceMaker, windows: Windows, descents: int, starts: np.ndarray, h: float
+    space: Space, make: MakeSource, windows: Windows, descents: int, starts: np.ndarray, h: float
 ) -> np.ndarray:
     """The best few minima of each window, from its ``starts`` and that many of the candidates."""
     box, d = space.box, len(space.axes)
@@ -216,7 +216,7 @@ def _minimise(
 
 def search(
     space: Space,
-    make: SourceMaker,
+    make: MakeSource,
     windows: Windows,
     cheap: bool,
     guesses: np.ndarray | None = None,

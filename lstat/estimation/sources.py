@@ -12,16 +12,15 @@ import numpy as np
 from lstat.compiled import by_type, inner
 from lstat.estimation import whittle
 from lstat.estimation.filters import (
-    advance,
     observe,
     predict,
     stationary_belief,
     steady_memory,
     steady_squares,
-    tabulate_steps,
 )
 from lstat.estimation.markov import Markov, markov_sums, open_markov, pair_squares
-from lstat.estimation.whittle import LAG_BLOCK, MAX_LAGS, PADDING
+from lstat.estimation.uneven_steps import advance, tabulate_steps
+from lstat.estimation.whittle import FIRST_LAGS, LAG_BLOCK, MARGIN, MAX_LAGS
 from lstat.estimation.windows import Windows, fill_weights, inner_product, summed
 from lstat.lanes import Lanes, absolute, largest, load, log, spread, zeros
 from lstat.models.algebra import apply, output_variance
@@ -111,13 +110,13 @@ def _open_grid(grid: Grid, windows: Windows, window: Any) -> None:
         _weigh(grid.weights, window)
         for i in range(count):
             grid.taper[np.uintp(i)] = math.sqrt(grid.weights[np.uintp(i)])
-    values, tapered = grid.values[first : first + count], grid.tapered[LAG_BLOCK:]
+    values, tapered = grid.values[first : first + count], grid.tapered[MARGIN:]
     for i in range(count):
         tapered[np.uintp(i)] = grid.taper[np.uintp(i)] * values[np.uintp(i)]
-    for i in range(count, count + PADDING):
+    for i in range(count, count + MARGIN):
         tapered[i] = 0.0
     window.first, window.lags, window.rough = first, 0, True
-    extend_lags(grid, window, 1)
+    extend_lags(grid, window, FIRST_LAGS)
     window.power = grid.products[0] / window.weight
 
 
@@ -209,12 +208,12 @@ def _uneven_sums(
     data: Uneven, window: Any, system: System, _: Lanes, variance: Lanes
 ) -> tuple[Lanes, Lanes]:
     first, positions = window.first, data.positions
-    tabulate_steps(system, window.step * window.terms, data.steps)
+    terms = tabulate_steps(system, window.step * window.terms, data.steps)
     belief, precision = stationary_belief(system), 1.0 / variance
     squares, logs = spread(0.0), spread(0.0)
     for i in range(first, first + window.count):
         if i > first:
-            advance(system, data.steps, positions[i] - positions[i - 1], belief)
+            advance(system, data.steps, terms, positions[i] - positions[i - 1], belief)
         error = precision * data.errors[i] ** 2 if len(data.errors) else spread(0.0)
         innovation, V = observe(system.B, belief, data.values[i], error)
         if i > first:

@@ -15,6 +15,7 @@ from lstat.estimation.filters import (
     steady_transition,
 )
 from lstat.lanes import (
+    MANY_REGISTERS,
     WIDTH,
     Block,
     Lanes,
@@ -30,25 +31,26 @@ from lstat.lanes import (
 from lstat.models.algebra import add_to_diagonal, apply, invert, magnitude, power
 from lstat.models.sampled import System
 
-LAG_BLOCK = 24  # as many running sums as the widest vector units hold
-MAX_LAGS = 20 * LAG_BLOCK
-PADDING = 2 * LAG_BLOCK  # zeros that must follow a tapered window
+LAG_BLOCK = 12
+FIRST_LAGS = 2 * LAG_BLOCK
+MAX_LAGS = 40 * LAG_BLOCK
+MARGIN = 4 * WIDTH  # zeros before and after a tapered window
+# One sweep multiplies each of some early loads by each of some later ones, a running sum a pair.
+_EARLY, _LATER = ((0,) * count for count in ((3, 4) if MANY_REGISTERS else (1, 6)))
 
 
 @inner
 def lagged_products(tapered: np.ndarray, count: int, first_lag: int, out: np.ndarray) -> None:
-    """Σ z[t] z[t + h] for a block of lags. The window z starts at ``tapered[LAG_BLOCK]``."""
-    sums = zeros(3, 8)
-    # Three aligned loads and eight shifted ones feed all 24 sums.
-    for t in range(LAG_BLOCK, LAG_BLOCK + count - first_lag + 2 * WIDTH, WIDTH):
-        near, middle, far = load(tapered, t), load(tapered, t - 8), load(tapered, t - 16)
-        for shift in range(WIDTH):
-            later = load(tapered, t + first_lag + shift)
-            sums[0, shift] += near * later
-            sums[1, shift] += middle * later
-            sums[2, shift] += far * later
-    for lag in range(LAG_BLOCK):
-        out[first_lag + lag] = total(sums[lag])
+    """Σ z[t] z[t + h] for a block of lags. The window z starts at ``tapered[MARGIN]``."""
+    for lowest in range(first_lag, first_lag + LAG_BLOCK, len(_EARLY) * len(_LATER)):
+        sums = zeros(_EARLY, _LATER)
+        for t in range(MARGIN, MARGIN + count - lowest, WIDTH):
+            for shift in range(len(_LATER)):
+                later = load(tapered, t + lowest + shift)
+                for row in range(len(_EARLY)):
+                    sums[row, shift] += load(tapered, t - row * len(_LATER)) * later
+        for lag in range(len(_EARLY) * len(_LATER)):
+            out[lowest + lag] = total(sums[lag])
 
 
 @inner
@@ -121,7 +123,7 @@ def aliased_logarithm(transition: Block, count: int) -> Lanes:
 @inner
 def circular_squares(system: System, tapered: np.ndarray, count: int) -> tuple[Lanes, Lanes]:
     """Σ c(h) Γ(h) for any filter, and the moving average's share of the mean of log f."""
-    circle = tapered[LAG_BLOCK : LAG_BLOCK + 2 * count]
+    circle = tapered[MARGIN : MARGIN + 2 * count]
     for i in range(count, 2 * count):
         circle[i] = 0.0
     B = system.B

@@ -80,7 +80,7 @@ def locate(
         first,
         last,
         lost,
-        np.empty(count, "u1"),
+        np.full(count, OK, "u1"),
     )
     _locate(data.values, data.positions, windows, needed)
     return windows
@@ -90,17 +90,20 @@ def locate(
 def _locate(
     values: np.ndarray, positions: np.ndarray | None, windows: Windows, needed: int
 ) -> None:
+    firsts, lasts, centres = windows.first, windows.last, windows.centres
+    before = windows.kernel.left * windows.half_width - _ROUNDING
+    after = windows.kernel.right * windows.half_width + _ROUNDING
+    for w in range(len(centres)):
+        low, high = centres[w] + before, centres[w] + after
+        if positions is None:
+            firsts[w] = _whole(np.ceil(min(max(low, 0.0), len(values))))
+            lasts[w] = _whole(np.floor(max(min(high + 1, len(values)), 0.0))) - 1
+        else:
+            firsts[w], lasts[w] = count_below(positions, low), count_below(positions, high) - 1
     # Moves already counted lie in [counted_from, counted_to): the next window may reuse them.
     counted_from = counted_to = -1
-    for w in range(len(windows.centres)):
-        low = windows.centres[w] + windows.kernel.left * windows.half_width - _ROUNDING
-        high = windows.centres[w] + windows.kernel.right * windows.half_width + _ROUNDING
-        if positions is None:
-            first = math.ceil(min(max(low, 0.0), len(values)))
-            last = math.floor(max(min(high, len(values) - 1.0), -1.0))
-        else:
-            first, last = count_below(positions, low), count_below(positions, high) - 1
-        windows.first[w], windows.last[w], windows.codes[w] = first, last, OK
+    for w in range(len(centres)):
+        first, last = firsts[w], lasts[w]
         if first <= counted_from and counted_to <= last:
             continue
         pairs, moves, i = 0, 0, last
@@ -111,6 +114,12 @@ def _locate(
             windows.codes[w] = TOO_FEW_POINTS if pairs < needed else CONSTANT_WINDOW
         else:
             counted_from, counted_to = i, last
+
+
+@inner(forceinline=True)
+def _whole(number: float) -> int:
+    """``int`` of a whole number from 0 up, in a form that AVX2 can vectorise."""
+    return np.float64(number + 2.0**52).view(np.int64) & (2**52 - 1)  # type: ignore[return-value]
 
 
 @inner

@@ -25,6 +25,7 @@ from lstat.models.algebra import (
 from lstat.models.tape import Tape, replay
 
 Order = tuple[int, ...]  # p zeros: a length that the compiler knows
+SERIES_REACH = 0.5  # the largest |A| h at which the Taylor series is summed
 _MAX_DOUBLINGS = 48
 
 
@@ -67,6 +68,28 @@ def realise(tape: Tape, registers: np.ndarray, system: System) -> None:
         system.C[i] = load(registers, tape.outputs[p * p + p + i])
 
 
+@inner(forceinline=True)
+def series_length(p: int, reach: float) -> int:
+    """The smallest entry of the noise is of order h^(2p - 1)."""
+    return 2 * p + (11 if reach > 0.1 else 7 if reach > 0.01 else 4)
+
+
+@inner(forceinline=True)
+def series_step(system: System, source: float, factor: float, change: Block, noise: Block) -> None:
+    """One step of the Taylor series of exp(A h) - I and of the noise covariance.
+
+    With a ``source`` of 1 it is a step of Horner's rule; with 0 it turns a term into the next.
+    """
+    A, C, product = system.A, system.C, zeros(change, change)
+    multiply(A, change, product)
+    for i in range(len(A) * len(A)):
+        change[i] = (A[i] * source + product[i]) * factor
+    multiply(A, noise, product)
+    for i in range(len(A)):
+        for j in range(len(A)):
+            noise[i, j] = (C[i] * C[j] * source + product[i, j] + product[j, i]) * factor
+
+
 @inner
 def discretise(system: System, step: float, transition: Block, noise: Block) -> None:
     """exp(A step) and the noise covariance (21), by a Taylor series and doubling.
@@ -84,20 +107,12 @@ def discretise(system: System, step: float, transition: Block, noise: Block) -> 
         noise[0] = C[0] * C[0] * step * if_positive(exponent * exponent - 1e-4, closed, series)
         return
     reach, doublings = largest(magnitude(A)) * step, 0
-    while reach > 0.5 and doublings < _MAX_DOUBLINGS:
+    while reach > SERIES_REACH and doublings < _MAX_DOUBLINGS:
         reach, step, doublings = reach / 2, step / 2, doublings + 1
     change, product = zeros(A, A), zeros(A, A)
     copy(change, noise)
-    # The smallest entry of the noise is of order step^(2p - 1).
-    for order in range(2 * p + (11 if reach > 0.1 else 7 if reach > 0.01 else 4), 0, -1):
-        factor = step / order
-        multiply(A, change, product)
-        for i in range(p * p):
-            change[i] = (A[i] + product[i]) * factor
-        multiply(A, noise, product)
-        for i in range(p):
-            for j in range(p):
-                noise[i, j] = (C[i] * C[j] + product[i, j] + product[j, i]) * factor
+    for order in range(series_length(p, reach), 0, -1):
+        series_step(system, 1.0, step / order, change, noise)
     for doubling in range(doublings + 1):
         copy(change, transition)
         add_to_diagonal(transition, 1.0)

@@ -116,7 +116,7 @@ def evaluate(function: Function, columns: list[np.ndarray], outputs: int) -> np.
         else:
             ufunc: Any = _UFUNCS[operation]
             registers.append(ufunc(*(registers[left], registers[right])[: ufunc.nin]))
-    table = np.empty((len(columns[0]), outputs))
-    for column, register in enumerate(results):
-        table[:, column] = registers[register]
-    return table
+    table = np.empty((outputs, len(columns[0])))
+    for row, register in zip(table, results, strict=True):
+        row[:] = registers[register]
+    return table.T

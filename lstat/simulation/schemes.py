@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from lstat.simulation.panels import DEGREE, TO_LEGENDRE, Coefficients, Panels, march
+from lstat.simulation.collocation import DEGREE, TO_LEGENDRE, triangulate
+from lstat.simulation.panels import Coefficients, Panels, in_groups, in_lanes, march
 
 MAX_PANELS_HELD = 100_000
 _EXACT_NODES = 2 * DEGREE + 1  # integrates the fourth power of a panel's response
@@ -27,8 +28,10 @@ def _begin(
     coefficients: Coefficients, ends: np.ndarray, lengths: np.ndarray, N: float, tolerance: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, Iterator[Panels]]:
     A, B, _ = coefficients(ends)
-    transition = np.empty(A.shape)
-    return A, B, transition, march(coefficients, ends, lengths, N, tolerance / 100, transition)
+    p, speeds = B.shape[-1], np.abs(A[:, 0]).sum(-1).max(-1)
+    entries = np.empty((p * p, *ends.shape))
+    panels = march(coefficients, ends, lengths, speeds, N, tolerance / 100, entries)
+    return A, B, entries.reshape(p, p, *ends.shape).transpose(2, 3, 0, 1), panels
 
 
 def gaussian(
@@ -38,18 +41,15 @@ def gaussian(
     _, output, transition, panels = _begin(coefficients, ends, lengths, N, tolerance)
     groups, size, p = output.shape
     interpolate, shares = _gauss_rule(DEGREE + 1)
-    root = np.zeros(transition.shape)
+    root = np.zeros((p, p, groups, size))  # by column, then row
     for owners, widths, responses in panels:
-        rows = (
-            _at_nodes(interpolate, responses) * np.sqrt(widths[:, None] * shares)[:, None, :, None]
-        )
-        stacked = np.concatenate([root[owners], rows], axis=2)
-        # QR keeps the small variances that a Cholesky factor of the sum would round away.
-        root[owners] = (
-            np.linalg.qr(stacked, mode="r") if p > 1 else np.linalg.norm(stacked, 2, 2, True)
-        )
-    root *= np.where(np.diagonal(root, axis1=2, axis2=3) < 0, -1.0, 1.0)[..., None]
-    weights = root.transpose(0, 2, 1, 3).reshape(groups * p, size, p)
+        rows = (np.sqrt(shares)[:, None] * interpolate) @ responses.reshape(p, DEGREE + 1, -1)
+        rows = rows.reshape(responses.shape) * np.sqrt(widths)[:, None]
+        columns = in_lanes(np.concatenate([root.take(owners, 2), rows], axis=1))
+        widened = np.zeros((p, p, columns.shape[-1]))
+        triangulate(columns, widened)
+        root[:, :, owners] = in_groups(widened, len(owners), size)
+    weights = root.transpose(2, 1, 3, 0).reshape(groups * p, size, p)
     return Steps(transition, output, np.full(groups, p), np.ones(groups * p), weights)
 
 
@@ -135,11 +135,14 @@ def _at_nodes(interpolate: np.ndarray, responses: np.ndarray) -> np.ndarray:
 
 
 def _collect(marching: Iterator[Panels], room: float) -> Panels | None:
-    """All panels, ordered by their group, or None if they would take too much memory."""
+    """All panels, ordered by their group, or None if they would take too much memory.
+
+    Their responses are now (k, steps a group, Lobatto points, p).
+    """
     rounds, held = [], 0
     for panels in marching:
-        rounds.append(panels)
-        held += panels.responses[:, :, 0].size
+        rounds.append(panels._replace(responses=panels.responses.transpose(2, 3, 1, 0)))
+        held += panels.responses[:, 0].size
         if held > room:
             return None
     owners, widths, responses = map(np.concatenate, zip(*rounds, strict=True))

@@ -110,6 +110,20 @@ def test_likelihood_is_the_dense_gaussian_one(name, sampling):
         assert -ours * 119 / 2 == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("a", [1e-6, 0.03, 1.0, 15.0])
+@pytest.mark.parametrize("spread", [0.01, 1.0, 4.0])
+def test_many_irregular_steps_keep_the_contrast_of_single_ones(a, spread):
+    rng = np.random.default_rng(4)
+    times = np.cumsum(np.exp(spread * rng.uniform(-2, 2, size=1500)))  # up to e^±8, past the bins
+    y = rng.normal(np.zeros(1500), np.sqrt(np.diff(times, prepend=0)).clip(max=1)).cumsum()
+    steps, centre, width = np.diff(times), times[-1] / 2, times[-1]
+    variances = -0.7 * np.expm1(-2 * a * steps) / (2 * a)
+    terms = (y[1:] - np.exp(-a * steps) * y[:-1]) ** 2 / variances + np.log(2 * np.pi * variances)
+    expected = np.average(terms, weights=1 - ((times[:-1] - centre) / width) ** 2)
+    fit = lstat.fit(y, times=times, mean="zero", bandwidth=width, at=centre)
+    assert fit.objective({"a": a, "variance": 0.7}).iloc[0] == pytest.approx(expected, rel=1e-10)
+
+
 @pytest.mark.parametrize("kernel", ["rectangular", "epanechnikov"])
 def test_periodogram_and_autocovariance(kernel):
     y = np.random.default_rng(3).normal(size=300).cumsum()
