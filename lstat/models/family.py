@@ -114,8 +114,8 @@ class StateSpace:
         columns = np.broadcast_arrays(*(np.atleast_1d(v).astype(float) for v in named.values()))
         table = self._entry_table(dict(zip(named, columns, strict=True)))
         p = self.order
-        A, B, C, variance = np.split(table, [p * p, p * p + p, p * p + 2 * p], axis=1)
-        return A.reshape(-1, p, p), B, C, variance[:, 0]
+        A, B, C = table[:, : p * p], table[:, p * p : p * p + p], table[:, p * p + p : -1]
+        return A.reshape(-1, p, p), B, C, table[:, -1]
 
     def _entry_table(self, columns: dict[str, np.ndarray]) -> np.ndarray:
         def entries(values: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -51,7 +52,6 @@ class Formula:
     """Arithmetic in one variable, such as ``0.1 + 0.4 * abs(cos(t / 500))``.
 
     ``^`` and ``**`` are powers. A comparison is 1 where it holds and 0 elsewhere.
-    ``canonical`` is the same for texts that differ only in spacing and brackets.
     """
 
     def __init__(self, text: str | float, variable: str = "t") -> None:
@@ -68,10 +68,13 @@ class Formula:
                 f"it is not arithmetic; write products with *, as in 2 * {variable}, "
                 "and absolute values as abs(...)"
             ) from None
+        self._tree, self.is_constant = tree, True  # until building meets the variable
         self._term = self._build(tree.body, 0)
-        self._tree = tree
-        self.is_constant = not self._varies(tree)
-        self.canonical = ast.unparse(tree)
+
+    @property
+    def canonical(self) -> str:
+        """The same for texts that differ only in spacing and brackets."""
+        return ast.unparse(self._tree)
 
     def __call__(self, values: ArrayLike) -> np.ndarray:
         points = np.asarray(values, dtype=float)
@@ -94,7 +97,7 @@ class Formula:
         for node in ast.walk(self._tree):
             match node:
                 case ast.Call(func=ast.Name(id=name), args=[argument]) if name in _GENTLE:
-                    if not np.ptp(np.r_[0, np.diff(self._values(argument, points))]) < 0.1:
+                    if not np.abs(np.diff(self._values(argument, points))).max(initial=0) < 0.1:
                         return False
                 case ast.BinOp(op=ast.Pow(), right=ast.Constant(value=2 | 3 | 4)):
                     pass
@@ -155,6 +158,7 @@ class Formula:
 
     def _name(self, name: str) -> Term:
         if name.lower() == self.variable.lower():
+            self.is_constant = False
             return lambda points: points
         if name.lower() in _CONSTANTS:
             return lambda points: _CONSTANTS[name.lower()]
@@ -180,6 +184,8 @@ def _all_hold(tests: list[Callable[..., Any]], sides: tuple[Any, ...]) -> Any:
 
 def as_number(value: Any, name: str) -> float:
     """A finite number, given as one or as arithmetic such as ``"9 * sqrt(2) / 16"``."""
+    if type(value) is float and math.isfinite(value):
+        return value
     try:
         formula = Formula(value)
         if formula.is_constant:

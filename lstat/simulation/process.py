@@ -30,7 +30,8 @@ class Process:
         self.order = model.order
         self._units = np.ones(self.order)
         drift = self.coefficients(np.array([first_time]))[0][0]
-        self._units = matrix_balance(drift, permute=False, separate=True)[1][0]
+        if self.order > 1:
+            self._units = matrix_balance(drift, permute=False, separate=True)[1][0]
 
     def coefficients(self, t: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A, B and C, with the shape of ``t`` in front."""

@@ -67,11 +67,11 @@ class Simulator:
             schemes.gaussian if gaussian else schemes.quadrature, N=self.N, tolerance=tolerance
         )
         self._start = self._stationary_start(rule) if start == "stationary" else None
-        self._batch = 8192 // self.model.order**2
+        self._batch = 8192 // self.model.order
         self._segment = _SEGMENT // max(1, self.model.order**2 // 4)
         if scheme == "euler":
             rule = partial(schemes.euler, N=self.N, ratio=int(ratio))
-            self._batch = max(1, self._batch * 128 // max(128, int(ratio)))
+            self._batch = max(1, 2**20 // self.model.order**2 // max(128, int(ratio)))
             self._segment = int(np.clip(8 * _SEGMENT // ratio, 16, self._segment))
         self._scheme = partial(rule, self._process.coefficients)
         self._kept: dict[int, list[Table]] = {}

@@ -9,7 +9,8 @@ from lstat.models.curves import Curve
 from lstat.models.formulas import Formula
 
 SHORTEST_RUN = 12
-_STRIDE = 32
+_COARSER = 16  # each look at the curves is this much coarser than the next
+_FEWEST_LOOKS = 256
 _CHUNK = 1 << 13  # a formula's intermediate values then stay in the cache
 
 
@@ -20,21 +21,26 @@ def smooth_runs(curves: Iterable[Curve], times: np.ndarray, accuracy: float) -> 
     """
     varying = [curve for curve in curves if not (isinstance(curve, Formula) and curve.is_constant)]
 
-    def search(first: int, last: int, stride: int) -> np.ndarray:
-        points = times[first : last + 1 : stride]
+    def runs_within(first: int, last: int, stride: int) -> np.ndarray:
+        points = np.ascontiguousarray(times[first : last + 1 : stride])
+        if stride > 1 and not (
+            points.size >= _FEWEST_LOOKS
+            and all(isinstance(c, Formula) and c.is_resolved_by(points) for c in varying)
+        ):
+            return runs_within(first, last, stride // _COARSER)
         values = np.empty((len(varying), points.size))
         for row, curve in zip(values, varying, strict=True):
             for start in range(0, points.size, _CHUNK):
                 row[start : start + _CHUNK] = curve(points[start : start + _CHUNK])
-        return _search(times[first:], values, stride, accuracy) + np.array([first, 0])
+        runs = _search(times[first:], values, stride, accuracy)
+        runs[:, 0] += first
+        if stride == 1:
+            return runs
+        gaps = zip([first, *runs.sum(1)], [*runs[:, 0], last], strict=True)
+        wide = (gap for gap in gaps if gap[1] - gap[0] >= SHORTEST_RUN)
+        return np.concatenate([runs, *(runs_within(*gap, stride // _COARSER) for gap in wide)])
 
-    steps, coarse = times.size - 1, times[::_STRIDE].copy()
-    if not all(isinstance(curve, Formula) and curve.is_resolved_by(coarse) for curve in varying):
-        return search(0, steps, 1)
-    runs = search(0, steps, _STRIDE)
-    gaps = np.c_[np.r_[0, runs.sum(1)], np.r_[runs[:, 0], steps]]
-    wide = gaps[gaps[:, 1] - gaps[:, 0] >= SHORTEST_RUN]
-    return np.concatenate([runs, *(search(first, last, 1) for first, last in wide)])
+    return runs_within(0, times.size - 1, _COARSER**2)
 
 
 @compiled
