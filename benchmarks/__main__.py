@@ -17,10 +17,10 @@ def spelled(seconds):
 
 
 def main(wanted):
-    from benchmarks import fits, simulation, whole
+    from benchmarks import fits, limits, simulation, whole
 
     groups = {"simulation": simulation.rows}
-    groups |= {group.__name__: group for group in (*fits.GROUPS, *whole.GROUPS)}
+    groups |= {group.__name__: group for group in (*fits.GROUPS, *limits.GROUPS, *whole.GROUPS)}
     if unknown := set(wanted) - set(groups):
         sys.exit(f"unknown group {sorted(unknown)}: choose from {', '.join(groups)}")
     print("| Work | Against | Its time | lstat's | Ratio |\n|---|---|---|---|---|")

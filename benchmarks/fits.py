@@ -27,6 +27,13 @@ def constant(model, values, times, seed=7):
     return lstat.simulate(model, curves, times, seed=seed)
 
 
+def series(count):
+    """An OU path whose rate swings once, at any length."""
+    times = np.linspace(0, 2000, count)
+    path = lstat.simulate("ou", {"a": "0.5 + 0.3*sin(t/300)"}, times, N=(count - 1) / 2000, seed=2)
+    return path.to_numpy()
+
+
 def against_celerite(name, y, model, truth, half_width, at, bounds=None, **options):
     """Seconds a window. ``truth(u)`` is where celerite2 starts."""
     options |= {"model": model, "bandwidth": half_width, "at": at, "mean": "zero", "bounds": bounds}
@@ -95,14 +102,7 @@ def uneven():
 
 def default_fit():
     for count in (2000, 50_000):
-        y = lstat.simulate(
-            "ou",
-            {"a": "0.5 + 0.3*sin(t/300)"},
-            np.linspace(0, 2000, count),
-            N=(count - 1) / 2000,
-            seed=2,
-        )
-        values, times = y.to_numpy(), np.arange(count, dtype=float)
+        values, times = series(count), np.arange(count, dtype=float)
         ours = cpu_seconds(lambda y=values: lstat.fit(y).conf_int())
         name = f"default fit with intervals, {count:,} points"
         yield (
@@ -168,4 +168,31 @@ def least_squares():
         )
 
 
-GROUPS = two_rate, carma, uneven, least_squares, default_fit
+def features():
+    y = series(20_000)
+    plain = partial(lstat.fit, y, bandwidth=2000)
+    own = lstat.StateSpace(
+        lambda a1, a2: ([[0, 1], [-a2, -a1]], [1, 0], [0, 1]), {"a1": (0.05, 9), "a2": (0.05, 9)}
+    )
+    smooth = partial(
+        lstat.fit, constant("carma(2,0)", [0.9, 0.6], np.arange(20_000)), bandwidth=2000
+    )
+    yield (
+        "a user's model",
+        "the built-in one",
+        *(cpu_seconds(partial(smooth, model=m)) for m in ("carma(2,0)", own)),
+    )
+    squares = lstat.Contrast(lambda y, step, a: (y[1:] - np.exp(-a * step) * y[:-1]) ** 2, memory=1)
+    baseline = cpu_seconds(plain)
+    for name, work in {
+        "a user's contrast": partial(plain, method=squares),
+        "Huber's contrast": partial(plain, method="huber"),
+        "with standard errors": lambda: plain().std_err,
+        "with simultaneous bands": lambda: plain().conf_int(simultaneous=True),
+        "with the constancy test": lambda: plain().constancy_test(),
+        "with 100 forecasts": lambda: plain().forecast(100),
+    }.items():
+        yield f"{name}, 20,000 points", "the plain fit", baseline, cpu_seconds(work, 1)
+
+
+GROUPS = two_rate, carma, uneven, least_squares, default_fit, features

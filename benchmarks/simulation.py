@@ -62,8 +62,8 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
     def one_path(times=TIMES, N=N):
         return lstat.simulate(model, curves, times, N=N, noise=noise, start="zero", seed=1)
 
-    def many_paths():
-        simulator = Simulator(model, curves, TIMES, N=N, noise=noise, start="zero")
+    def many_paths(times=TIMES, N=N):
+        simulator = Simulator(model, curves, times, N=N, noise=noise, start="zero")
         for seed in range(PATHS):
             simulator.path(seed)
 
@@ -73,10 +73,17 @@ def compare(model: str, noise: str | dict) -> Iterator[tuple[str, str, float, fl
     peer = euler_seconds(model, noise)
     work = f"simulate {model}, {type(as_noise(noise)).__name__}, an observation"
     yield f"{work} of {PATHS} paths", PEER, peer, cpu_seconds(many_paths) / (PATHS * TIMES.size)
-    for scale in (N, 10 * N):
-        times = np.arange(1800 * scale + 1) / scale
+    poisson = np.cumsum(np.random.default_rng(4).exponential(size=1800 * 20)) / 20
+    for kind, times, scale in (
+        ("even", TIMES, N),
+        ("even", np.arange(1800 * 10 * N + 1) / (10 * N), 10 * N),
+        ("even", np.arange(1800 * 3 + 1) / 3, 3),
+        ("Poisson", poisson, 20),
+    ):
         cost = cpu_seconds(partial(one_path, times, scale)) / times.size
-        yield f"{work} of one path of {times.size - 1:,}", PEER, peer, cost
+        yield f"{work} of one path at {times.size:,} {kind} times", PEER, peer, cost
+    cost = cpu_seconds(partial(many_paths, poisson, 20), 1) / (PATHS * poisson.size)
+    yield f"{work} of {PATHS} paths at those Poisson times", PEER, peer, cost
 
 
 def rows() -> Iterator[tuple[str, str, float, float]]:

@@ -3,11 +3,13 @@
 Each study runs in a temporary folder, after a small run that fills the compiler's cache.
 """
 
+import csv
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +29,8 @@ class Usage(NamedTuple):
     wall: float
     cpu: float
     disk: float
+    stages: dict[str, float]  # wall seconds by rule
+    memory_mb: float  # of the largest job, over its ranks
 
 
 def _bytes_in(folder: Path) -> int:
@@ -42,6 +46,16 @@ def _children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def _jobs(folder: Path) -> tuple[dict[str, float], float]:
+    """What Snakemake's benchmark files say."""
+    seconds, memory = Counter(), 0.0
+    for path in folder.glob("results/*/runs/*/*.tsv"):
+        (row,) = csv.DictReader(path.read_text().splitlines(), delimiter="\t")
+        seconds[path.name.split(".")[1]] += float(row["s"])
+        memory = max(memory, float(row["max_rss"].replace("NA", "0")))
+    return seconds, memory
+
+
 def measure(*words: str | Path) -> Usage:
     with tempfile.TemporaryDirectory() as folder:
         began, spent, peak = time.perf_counter(), _children(), 0
@@ -53,7 +67,7 @@ def measure(*words: str | Path) -> Usage:
                 time.sleep(0.1)
         if process.returncode:
             raise RuntimeError(f"snakemake {words} failed")
-        return Usage(time.perf_counter() - began, _children() - spent, peak)
+        return Usage(time.perf_counter() - began, _children() - spent, peak, *_jobs(Path(folder)))
 
 
 def run(study: Path, *more: str) -> Usage:

@@ -1,19 +1,20 @@
-"""Whole commands and studies, the features that have no peer, and growth with size."""
+"""Whole commands, files and studies."""
 
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 import lstat
 from benchmarks import celerite, fits, simulation, studies
+from benchmarks.fits import series
 from benchmarks.timing import cpu_seconds
 
 LSTAT = str(Path(sys.executable).with_name("lstat"))
@@ -25,12 +26,6 @@ def process_seconds(*command, **environment):
     subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def series(count):
-    times = np.linspace(0, 2000, count)
-    path = lstat.simulate("ou", {"a": "0.5 + 0.3*sin(t/300)"}, times, N=(count - 1) / 2000, seed=2)
-    return path.to_numpy()
 
 
 def study():
@@ -52,12 +47,10 @@ def study():
             baseline += curves * 400 * 101 * np.mean(costs)
     paper = studies.STUDIES / "paper.yaml"
     studies.run(paper, "--until", "estimate", "--config", "replications=1")
-    yield (
-        "the paper's study, with its report",
-        "Euler loop + celerite2",
-        baseline,
-        studies.run(paper).cpu,
-    )
+    used = studies.run(paper)
+    yield "the paper's study, with its report", "Euler loop + celerite2", baseline, used.cpu
+    for stage, seconds in used.stages.items():
+        yield f"its {stage} stage, wall time", "the whole", used.wall, seconds
 
 
 def command():
@@ -74,61 +67,21 @@ def command():
     yield "the same, compiling first", "importing numba, pandas and SciPy", imports, cold
 
 
-def features():
-    y = series(20_000)
-    plain = partial(lstat.fit, y, bandwidth=2000)
-    own = lstat.StateSpace(
-        lambda a1, a2: ([[0, 1], [-a2, -a1]], [1, 0], [0, 1]), {"a1": (0.05, 9), "a2": (0.05, 9)}
-    )
-    smooth = partial(
-        lstat.fit, fits.constant("carma(2,0)", [0.9, 0.6], np.arange(20_000)), bandwidth=2000
-    )
-    yield (
-        "a user's model",
-        "the built-in one",
-        *(cpu_seconds(partial(smooth, model=m)) for m in ("carma(2,0)", own)),
-    )
-    squares = lstat.Contrast(lambda y, step, a: (y[1:] - np.exp(-a * step) * y[:-1]) ** 2, memory=1)
-    baseline = cpu_seconds(plain)
-    for name, work in {
-        "a user's contrast": partial(plain, method=squares),
-        "Huber's contrast": partial(plain, method="huber"),
-        "with standard errors": lambda: plain().std_err,
-        "with simultaneous bands": lambda: plain().conf_int(simultaneous=True),
-        "with the constancy test": lambda: plain().constancy_test(),
-        "with 100 forecasts": lambda: plain().forecast(100),
-    }.items():
-        yield f"{name}, 20,000 points", "the plain fit", baseline, cpu_seconds(work, 1)
-
-
-def peak_bytes(work):
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
-def growth():
-    """Each row's peer is the same work at a tenth of the size, so 0.1× is linear."""
-    short, long = series(10**6), series(10**7)
-    gapped = [
-        np.where(np.random.default_rng(1).random(len(y)) < 0.3, np.nan, y) for y in (short, long)
-    ]
-    for name, pair in (("complete", (short, long)), ("30 % missing", gapped)):
-        works = [lambda y=y: lstat.fit(y).conf_int() for y in pair]
-        memory = " from ".join(f"{peak_bytes(work) / 1e6:.0f}" for work in works[::-1])
+def reading():
+    """Minutes, five columns of noise, and the series."""
+    rows, rng = 9_000_000, np.random.default_rng(5)
+    columns = {"time": np.datetime64("2001-01-01", "s") + 60 * np.arange(rows)}
+    columns |= {name: rng.normal(size=rows) for name in "abcd"} | {"level": series(rows)}
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        pyarrow.csv.write_csv(pyarrow.table(columns), file.name)
+        np.testing.assert_array_equal(lstat.read(file.name, "level").values, columns["level"])
+        peer = partial(pd.read_csv, file.name, usecols=["time", "level"], parse_dates=["time"])
         yield (
-            f"default fit, 10⁷ points, {name} ({memory} MB)",
-            "10⁶ points",
-            *(cpu_seconds(work, 2) for work in works),
+            f"reading a CSV file of {os.path.getsize(file.name) / 1e9:.1f} GB",
+            "pandas",
+            cpu_seconds(peer, 1),
+            cpu_seconds(partial(lstat.read, file.name, "level"), 1),
         )
-    y = fits.constant("two_rate", [-0.4, -3], np.arange(10**5)).to_numpy()
-    works = [
-        partial(lstat.fit, y, model="two_rate", bandwidth=2000, at=np.linspace(0, 1e5, count))
-        for count in (1000, 10_000)
-    ]
-    yield "two_rate, 10,000 windows", "1,000 windows", *map(cpu_seconds, works)
 
 
-GROUPS = command, features, growth, study
+GROUPS = command, reading, study

@@ -94,7 +94,8 @@ def estimation_times(series: TimeSeries, at: Any) -> np.ndarray:
         if dated and len(series) > 100:  # whole dates read better
             return series.start + series.step * np.linspace(0, len(series) - 1, 101).round()
         return np.linspace(series.start, series.end, 101)
-    times = np.ascontiguousarray(series.clock.to_times([at] if np.ndim(at) == 0 else at), float)
+    # A copy: labels and errors are computed later, when the caller may have reused the array.
+    times = np.array(series.clock.to_times([at] if np.ndim(at) == 0 else at), float)
     if times.ndim != 1 or not len(times) or not np.isfinite(times.sum()):
         raise ValueError("at must be a time or a list of times, none of them missing")
     return times

@@ -41,4 +41,3 @@ NAMED_CASES = {
     "user": (OSCILLATOR, {"damping": 0.3, "frequency": 1.2, "variance": 1.5}),
     "user called back": (CASCADE, {"rate": 0.3, "gain": 1.5, "noise": 0.7}),
 }
-CASES = list(NAMED_CASES.values())

@@ -33,7 +33,7 @@ class Filter(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def _tape(model: StateSpace, step: float) -> tuple[Tape, Callback | None]:
+def _tape(model: StateSpace, _: bytes, step: float) -> tuple[Tape, Callback | None]:
     def entries(values: Any) -> list[Any]:
         params = dict(zip(model.parameters, values[:-1], strict=True))
         flat, p = model.entries_per_step(params, step), model.order
@@ -44,7 +44,7 @@ def _tape(model: StateSpace, step: float) -> tuple[Tape, Callback | None]:
 
 
 def filter_for(model: StateSpace, step: float) -> Filter:
-    tape, p = _tape(model, step)[0], model.order
+    tape, p = _tape(model, model.fingerprint(), step)[0], model.order
     registers = np.zeros((len(tape.code), WIDTH))
     return Filter((0,) * p, tape, registers, step_table(p))
 
@@ -127,7 +127,7 @@ def piecewise_innovations(
     """Rows of innovations and their variances, under a row of parameters for each piece."""
     kalman = filter_for(model, step)
     result = _piecewise(kalman, data, edges, params, warm_up(model, data))
-    if callback := _tape(model, step)[1]:
+    if callback := _tape(model, model.fingerprint(), step)[1]:
         callback.reraise()
     return result
 
@@ -140,9 +140,12 @@ def innovations(
     Both are NaN where ``y`` is. This is the building block of contrasts such as Huber's.
     """
     series = timeseries.TimeSeries(np.ascontiguousarray(y, dtype=float), 0.0, step)
-    out = np.full((2, len(series)), np.nan)
-    out[:, ~np.isnan(series.values)] = _constant(series, as_model(model), params)
-    return out[0], out[1]
+    rows = _constant(series, as_model(model), params)
+    if not series.complete:
+        found, rows = rows, np.full((2, len(series)), np.nan)
+        for row, values in zip(rows, found, strict=True):
+            row[~np.isnan(series.values)] = values
+    return rows[0], rows[1]
 
 
 def _constant(

@@ -89,14 +89,16 @@ def as_kernel(kernel: str | Kernel | Callable[..., ArrayLike]) -> Kernel:
     if isinstance(kernel, Kernel):
         return kernel
     if callable(kernel):
-        return _from_function(kernel)
+        # Part of the cache's key: the function may read a constant that has since changed.
+        fingerprint = np.vectorize(kernel, otypes=[float])(np.linspace(-0.97, 0.99, 9)).tobytes()
+        return _from_function(kernel, fingerprint)
     if str(kernel).lower() not in KERNELS:
         raise ValueError(f"unknown kernel {kernel!r}: use a function or one of {sorted(KERNELS)}")
     return KERNELS[kernel.lower()]
 
 
 @lru_cache(maxsize=16)
-def _from_function(function: Callable[..., ArrayLike]) -> Kernel:
+def _from_function(function: Callable[..., ArrayLike], _: bytes) -> Kernel:
     name = getattr(function, "__name__", "kernel")
     at = np.vectorize(function, otypes=[float])
     grid = np.linspace(-1, 1, _PIECES + 1)

@@ -98,12 +98,10 @@ class LocalEstimator:
 
     def _closed_form(self, windows: Windows, out: np.ndarray) -> None:
         space, (name,) = self._space(), self.model.dynamics
-        rates = (
-            [math.exp(end) for end in space.axes[0].bounds]
-            if space.axes
-            else [space.fixed[name]] * 2
-        )
-        limits = Limits(*rates, *self._variance_limits)
+        slowest = fastest = space.fixed.get(name, math.nan)
+        if space.axes:
+            slowest, fastest = map(math.exp, space.axes[0].bounds)
+        limits = Limits(slowest, fastest, *self._variance_limits)
         least_squares(self._source.pair_sums(windows), windows, space.step, limits, out)
 
     def _minima(self, space: Space, make: Any, windows: Windows, **settings: Any) -> np.ndarray:

@@ -101,7 +101,14 @@ class Space:
             self.callback.reraise()
 
 
-space_for = lru_cache(maxsize=32)(Space)
+def space_for(model: StateSpace, *settings: Any) -> Space:
+    """A ``Space``, shared with earlier fits where it can be."""
+    return _cached_space(model.fingerprint(), model, *settings)
+
+
+@lru_cache(maxsize=32)
+def _cached_space(_: bytes, *arguments: Any) -> Space:
+    return Space(*arguments)
 
 
 def _design(dimension: int) -> tuple[np.ndarray, float]:

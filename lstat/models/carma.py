@@ -33,6 +33,9 @@ class Carma(StateSpace):
         B = ([params[name] for name in self.ma_names] + [1.0] + [0.0] * p)[:p]
         return A, B, [0.0] * (p - 1) + [1.0]
 
+    def fingerprint(self) -> bytes:
+        return b""
+
     def _degree(self, name: str) -> int:
         """The parameter's unit is 1 / time to this power."""
         if name in self.ar_names:

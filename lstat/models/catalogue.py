@@ -40,6 +40,9 @@ class TwoRate(StateSpace):
     def regular(self) -> StateSpace:
         return StateSpace(_two_filters, self.bounds, self.name)
 
+    def fingerprint(self) -> bytes:
+        return b""
+
     def entries_per_step(self, params: Mapping[str, Any], step: float) -> list[Any]:
         # ``_two_filters``, with the second state counted in steps.
         slow, fast = params["theta1"] * step, params["theta2"] * step

@@ -87,6 +87,10 @@ class StateSpace:
             raise ValueError(f"{self.name} has order {order}; the limit is {MAX_ORDER}")
         return order
 
+    def fingerprint(self) -> bytes:
+        """Part of every cache's key: the function may read a constant that has since changed."""
+        return np.array(self.entries(self._interior_point()), dtype=float).tobytes()
+
     def entries(self, params: Mapping[str, Any]) -> list[Any]:
         """A by rows, B, C and Var L(1) in one flat list of numbers, arrays or symbols."""
         parts = self.function(**{name: params[name] for name in self.dynamics})

@@ -9,10 +9,8 @@ from matplotlib.figure import Figure
 
 INK, MUTED, RULE = "#1c2430", "#667085", "#d9dee7"
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-BLUE, RED, GREEN, ORANGE, PURPLE, SKY = COLOURS = (
-    *("#0072b2", "#d55e00", "#009e73"),
-    *("#e69f00", "#cc79a7", "#56b4e9"),
-)
+BLUE, RED, ORANGE = "#0072b2", "#d55e00", "#e69f00"
+COLOURS = BLUE, RED, "#009e73", ORANGE, "#cc79a7", "#56b4e9"
 
 _SETTINGS: dict[Any, Any] = {
     "font.size": 9,

@@ -135,7 +135,7 @@ class NumericClock(Clock):
     def to_labels(self, times: Any) -> pd.Index:
         import pandas as pd
 
-        return pd.Index(np.atleast_1d(times), dtype=float, name="time")
+        return pd.Index(np.atleast_1d(times), dtype=float, name="time", copy=False)
 
     def describe(self) -> str:
         return "the times as numbered" + ("" if self == NumericClock() else f", in {self.unit}s")

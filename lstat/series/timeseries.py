@@ -273,7 +273,7 @@ def _on_axis(
     if not _increasing(labels):
         labels, values, errors = in_order(labels, values, errors, notes)
     if numeric:
-        times = np.ascontiguousarray(labels)
+        times = labels.copy()
         if np.isinf(times[[0, -1]]).any():
             raise ValueError("A time is infinite. Remove that observation.")
     else:

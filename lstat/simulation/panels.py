@@ -65,8 +65,8 @@ def march(
         spans = in_lanes(width[:, None].repeat(size, 1))
         A, _, C = coefficients(latest - POSITIONS[:, None] * (spans / N))
         panel = Panel(
-            np.require(A.transpose(2, 3, 0, 1).reshape(p * p, -1, len(spans)), float, "CW"),
-            np.require(C.transpose(2, 0, 1), float, "CW"),
+            np.require(A.transpose(2, 3, 0, 1).reshape(p * p, -1, len(spans)), float, ["C", "W"]),
+            np.require(C.transpose(2, 0, 1), float, ["C", "W"]),
             spans,
             in_lanes(transition.take(active, 1)),
             in_lanes(peaks[active]),

@@ -37,6 +37,40 @@ def test_a_users_contrast_equals_the_built_in(y, unit):
     np.testing.assert_allclose(ours.std_err["a"], expected.std_err["a"], rtol=0.05)
 
 
+def test_arrays_reused_after_a_fit_do_not_reach_its_results():
+    def arrays():
+        return Y.copy(), UNEVEN.index.to_numpy(copy=True), np.array([700.0, 1500.0])
+
+    y, times, at = arrays()
+    fit = lstat.fit(y, times=times, at=at)
+    y[:], times[:], at[:] = 0, 0, 0
+    y, times, at = arrays()
+    expected = lstat.fit(y, times=times, at=at)
+    pd.testing.assert_frame_equal(fit.conf_int(), expected.conf_int())
+    pd.testing.assert_frame_equal(fit.forecast(3), expected.forecast(3))
+
+
+def test_a_model_follows_a_constant_that_changes_between_fits():
+    constants = {"factor": 1}
+    model = lstat.StateSpace(lambda a: ([[-a * constants["factor"]]], [1], [1]), {"a": (0.01, 5)})
+    first = lstat.fit(Y, model=model, **PAPER)
+    rates, errors = first.params["a"], first.std_err["a"]
+    constants["factor"] = 2
+    second = lstat.fit(Y, model=model, **PAPER)
+    np.testing.assert_allclose(second.params["a"], rates / 2, rtol=1e-3)
+    np.testing.assert_allclose(second.std_err["a"], errors / 2, rtol=1e-2)
+
+
+def test_a_kernel_follows_a_constant_that_changes_between_fits():
+    def kernel(x):
+        return (abs(x) <= reach) / (2 * reach)
+
+    for reach in (1, 0.5):
+        expected = lstat.fit(Y, kernel="rectangular", **PAPER | {"bandwidth": 500 * reach})
+        ours = lstat.fit(Y, kernel=kernel, **PAPER)
+        np.testing.assert_allclose(ours.estimates, expected.estimates, rtol=1e-6)
+
+
 def test_robust_contrasts_shrug_off_jumps():
     noise = [
         {"law": "gaussian"},
