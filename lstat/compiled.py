@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import overload
 from platformdirs import user_cache_path
@@ -75,6 +76,13 @@ def by_type(implementations: dict[type, Any], otherwise: Any = None) -> Any:
         return lambda *arguments: chosen(*arguments)
 
     return generic
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A read-only view. pandas hands out such arrays, and numba would compile for each kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def thread_count() -> int:

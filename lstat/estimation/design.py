@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lstat.compiled import frozen
 from lstat.estimation.contrasts import GAUSSIAN, PAIRED, Contrast
 from lstat.estimation.kernels import Kernel
 from lstat.estimation.mean import LocalMean, local_mean
 from lstat.estimation.options import WHITTLE_NEEDS_O1, Options
 from lstat.estimation.spikes import SpikeWarning, find_spikes
-from lstat.estimation.windows import Observations, frozen, present
+from lstat.estimation.windows import Observations, present
 
 if TYPE_CHECKING:
     from lstat.series.timeseries import TimeSeries

@@ -54,8 +54,8 @@ def steady_squares(
     squares, more, done = spread(0.0), spread(0.0), 0
     # Each step waits for the last, so the two halves run side by side if both fit the registers
     # and a short run-up can give the second its state.
-    run_up = steady_memory(system) if MANY_REGISTERS or len(state) <= 2 else len(values)
-    if len(values) > 8 * run_up:
+    run_up = steady_memory(system) if MANY_REGISTERS else 0
+    if MANY_REGISTERS and len(values) > 8 * run_up:
         half = len(values) // 2
         for i in range(half - run_up, half):
             steady_step(ma, gain, late, values[i])

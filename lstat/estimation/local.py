@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lstat.compiled import in_threads
+from lstat.compiled import frozen, in_threads
 from lstat.estimation.closed_form import Limits, least_squares
 from lstat.estimation.custom import PythonSource, weighted_mean, window_terms
 from lstat.estimation.design import Centred
@@ -19,7 +19,7 @@ from lstat.estimation.search import problem_for, search
 from lstat.estimation.source_maker import SourceMaker
 from lstat.estimation.space import Space, space_for, variance_limits
 from lstat.estimation.status import OK
-from lstat.estimation.windows import Observations, Windows, frozen, locate
+from lstat.estimation.windows import Observations, Windows, locate
 from lstat.models.carma import Carma
 from lstat.models.charts import Scales
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from lstat.compiled import frozen
 from lstat.estimation.kernels import Kernel
-from lstat.estimation.windows import Observations, frozen, locate
+from lstat.estimation.windows import Observations, locate
 
 MOST_FREQUENCIES = 2**14
 

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lstat.compiled import frozen
 from lstat.estimation.design import Centred
 from lstat.estimation.kernels import Kernel
 from lstat.estimation.markov import Markov, group_table, other_terms
@@ -11,7 +12,7 @@ from lstat.estimation.pairs import PairedValues, pair_sums
 from lstat.estimation.sources import EXACT, FULL, TRUNCATED, WHITTLE, Grid, Pairs, Uneven
 from lstat.estimation.uneven_steps import step_table
 from lstat.estimation.whittle import MARGIN, MAX_LAGS
-from lstat.estimation.windows import Windows, frozen
+from lstat.estimation.windows import Windows
 from lstat.lanes import WIDTH
 
 _HISTORIES = {"window": TRUNCATED, "full": FULL, "exact": EXACT}

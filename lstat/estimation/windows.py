@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lstat.compiled import compiled, inner
+from lstat.compiled import compiled, frozen, inner
 from lstat.estimation.kernels import Kernel, Pieces, height
 from lstat.estimation.status import CONSTANT_WINDOW, OK, TOO_FEW_POINTS
 from lstat.lanes import WIDTH, clip, horner, ramp, store
@@ -22,13 +22,6 @@ class Observations(NamedTuple):
     values: np.ndarray
     positions: np.ndarray | None = None
     errors: np.ndarray | None = None  # given with the positions; empty if there are none
-
-
-def frozen(array: np.ndarray) -> np.ndarray:
-    """A read-only view. pandas hands out such arrays, and numba would compile for each kind."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def present(series: "TimeSeries") -> Observations:

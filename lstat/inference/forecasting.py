@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lstat.compiled import frozen
 from lstat.estimation.innovations import piecewise_innovations
-from lstat.estimation.windows import Observations, frozen
+from lstat.estimation.windows import Observations
 from lstat.inference.curve import Curve
 from lstat.inference.smoothing import smooth
 

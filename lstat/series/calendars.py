@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lstat.series.clocks import DAY, SECONDS, Clock, unit_name
+from lstat.series.evenness import is_even
+from lstat.series.grids import tidy
 from lstat.series.ordering import ticks
 
 _ONE_DAY = np.timedelta64(1, "D")
@@ -20,7 +22,7 @@ def _as_dates(labels: Any, zone: Any) -> pd.DatetimeIndex:
     if isinstance(given, pd.PeriodIndex):
         given = given.to_timestamp()
     try:
-        dates = pd.DatetimeIndex(pd.to_datetime(given, format="ISO8601"))
+        dates = given if given.dtype.kind == "M" else pd.to_datetime(given, format="ISO8601")
     except (TypeError, ValueError):
         raise ValueError(f"Cannot read {labels!r} as dates. Write them as 2024-01-31.") from None
     if dates.tz is not None:
@@ -183,15 +185,36 @@ class ElapsedClock(Clock):
         return f"elapsed time, in {self.unit}s"
 
 
+def even_grid(labels: pd.Index, clock: str, unit: str | None) -> tuple[Clock, float, float] | None:
+    """The clock, start and step of labels equally far apart in elapsed time, if that is the clock.
+
+    It spares converting each of them.
+    """
+    counts = ticks(labels).view(np.int64)
+    step = int(counts[1]) - int(counts[0]) if len(counts) > 1 else 0
+    if not 0 < step * len(counts) < 2**62 or not is_even(counts, step, 0):
+        return None
+    chosen = _clock_for(labels, clock, unit)
+    if isinstance(chosen, MonthClock | TradingClock) or getattr(chosen, "whole_days", False):
+        return None
+    start, end = chosen.to_times(labels[[0, -1]])
+    return chosen, float(start), tidy((end - start) / (len(labels) - 1))
+
+
 def place(labels: pd.Index, clock: str, unit: str | None) -> tuple[Clock, np.ndarray]:
     """Choose the clock for sorted, distinct dates or timedeltas, and give their times on it."""
+    chosen = _clock_for(labels, clock, unit)
+    if isinstance(chosen, MonthClock):
+        return chosen, chosen.months(labels) * chosen.length("month")
+    return chosen, chosen.to_times(labels)
+
+
+def _clock_for(labels: pd.Index, clock: str, unit: str | None) -> Clock:
     name = unit_name(unit) if unit else None
     if unit and name is None:
         raise ValueError(f"{unit!r} is not a unit of time. Choose from {', '.join(SECONDS)}.")
-    chosen: Clock
     if isinstance(labels, pd.TimedeltaIndex):
-        chosen = ElapsedClock(name if name in SECONDS else "day")
-        return chosen, chosen.to_times(labels)
+        return ElapsedClock(name if name in SECONDS else "day")
     if clock == "auto":
         trading = name == "trading day" or _on_weekdays(labels)
         clock = "months" if _monthly(labels) else "trading" if trading else "calendar"
@@ -202,18 +225,16 @@ def place(labels: pd.Index, clock: str, unit: str | None) -> tuple[Clock, np.nda
                 f"{labels[weekend.argmax()]:%Y-%m-%d} is on a weekend, which the trading clock "
                 "skips. Use clock='calendar'."
             )
-        chosen = TradingClock(labels[0], "trading day" if name in (None, "day") else str(name))
-    elif name == "trading day":
+        return TradingClock(labels[0], "trading day" if name in (None, "day") else str(name))
+    if name == "trading day":
         raise ValueError(f"The {clock} clock has no trading days. Use clock='trading'.")
-    elif clock == "months":
-        return _place_months(labels, name)
-    else:
-        whole_days = labels.tz is not None and _daily(labels[:50]) and _daily(labels)
-        chosen = CalendarClock(labels[0], name or "day", whole_days)
-    return chosen, chosen.to_times(labels)
+    if clock == "months":
+        return _month_clock(labels, name)
+    whole_days = labels.tz is not None and _daily(labels[:50]) and _daily(labels)
+    return CalendarClock(labels[0], name or "day", whole_days)
 
 
-def _place_months(dates: pd.DatetimeIndex, unit: str | None) -> tuple[Clock, np.ndarray]:
+def _month_clock(dates: pd.DatetimeIndex, unit: str | None) -> Clock:
     months = MonthClock(dates[0], "month").months(dates)
     if not np.diff(months).all():
         raise ValueError(
@@ -221,8 +242,7 @@ def _place_months(dates: pd.DatetimeIndex, unit: str | None) -> tuple[Clock, np.
             "be the steps. Use clock='calendar'."
         )
     day = 31 if dates.is_month_end.mean() > 0.5 else int(np.bincount(dates.day).argmax())
-    clock = MonthClock(dates[0], unit or ("month" if (months % 12).any() else "year"), day)
-    return clock, months * clock.length("month")
+    return MonthClock(dates[0], unit or ("month" if (months % 12).any() else "year"), day)
 
 
 def _daily(dates: pd.DatetimeIndex) -> bool:

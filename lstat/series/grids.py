@@ -2,7 +2,6 @@
 
 import numpy as np
 
-_BLOCK = 1 << 15  # temporaries of this length stay in the cache
 _SPARSEST = 8  # slots an observation; emptier grids cost more than irregular times do
 
 
@@ -20,19 +19,14 @@ def tidy(step: float) -> float:
 
 def even_step(times: np.ndarray) -> float | None:
     """The step of increasing, equally spaced times; None for any others."""
+    from lstat.series.evenness import is_even  # a study's ranks must set up numba's cache first
+
     if len(times) < 2:
         return 1.0 if np.isfinite(times).all() else None
     step = (times[-1] - times[0]) / (len(times) - 1)
     if not 0 < step < np.inf:
         return None
-    tolerance = _tolerance(times, step)
-    ramp = np.arange(min(_BLOCK, len(times))) * step
-    for first in range(0, len(times), _BLOCK):
-        block = times[first : first + _BLOCK]
-        offsets, expected = block - ramp[: len(block)], times[0] + first * step
-        if not (offsets.max() - expected <= tolerance and expected - offsets.min() <= tolerance):
-            return None
-    return tidy(step)
+    return tidy(step) if is_even(times, step, _tolerance(times, step)) else None
 
 
 def grid_slots(times: np.ndarray) -> tuple[float, np.ndarray] | None:

@@ -270,6 +270,11 @@ def _on_axis(
     axis, numeric = _numeric_clock(unit), isinstance(labels, np.ndarray)
     if numeric and (step := even_step(labels)):
         return axis, float(labels[0]), step, None, values, errors
+    if not numeric:
+        from lstat.series.calendars import even_grid, place
+
+        if found := even_grid(labels, clock, unit):
+            return *found, None, values, errors
     if not _increasing(labels):
         labels, values, errors = in_order(labels, values, errors, notes)
     if numeric:
@@ -277,8 +282,6 @@ def _on_axis(
         if np.isinf(times[[0, -1]]).any():
             raise ValueError("A time is infinite. Remove that observation.")
     else:
-        from lstat.series.calendars import place
-
         axis, times = place(labels, clock, unit)
     if step := even_step(times):
         return axis, float(times[0]), step, None, values, errors

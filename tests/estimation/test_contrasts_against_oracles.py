@@ -110,6 +110,15 @@ def test_likelihood_is_the_dense_gaussian_one(name, sampling):
         assert -ours * 119 / 2 == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize("fast", [2.0, 50.0, 3000.0])
+def test_irregular_likelihood_with_a_rate_far_above_the_sampling(fast):
+    model, rng = lstat.model("carma(2,1)"), np.random.default_rng(5)
+    params = {"a1": fast + 0.4, "a2": 0.4 * fast, "b0": 3.0, "variance": fast}
+    times, y = np.cumsum(rng.exponential(size=80)), rng.normal(size=80)
+    expected = oracle.dense_loglikelihood(y, times, 0 * y, *matrices(model, params))
+    assert lstat.loglikelihood(y, model, params, times=times) == pytest.approx(expected, rel=1e-9)
+
+
 @pytest.mark.parametrize("a", [1e-6, 0.03, 1.0, 15.0])
 @pytest.mark.parametrize("spread", [0.01, 1.0, 4.0])
 def test_many_irregular_steps_keep_the_contrast_of_single_ones(a, spread):

@@ -119,6 +119,14 @@ def test_hours_labelled_by_their_end_in_unsorted_years():
     assert series.complete and np.array_equal(series.values, y)
 
 
+@pytest.mark.parametrize("row", [1, 4095, 4096, 9998])
+def test_one_time_off_the_grid_is_noticed_anywhere(row):
+    steps = np.arange(10_000) + 0.37 * (np.arange(10_000) == row)
+    for index in (steps, pd.Timestamp("2020-01-01") + pd.to_timedelta(steps, "h")):
+        series = on(index, unit="hour")
+        np.testing.assert_allclose(series.irregular, steps, atol=1e-6)
+
+
 def test_repeated_times():
     assert as_series([1, 2, 2, 3], times=[0, 1, 1, 2]).values.tolist() == [1, 2, 3]
     merged = as_series([1, 2, 7, 3], times=[0, 1, 1, 2], errors=[1, 1, 2, 1])
