@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import lstat
+from lstat.series.cells import number_or_text
 
 if TYPE_CHECKING:
     from lstat.results import Fit
@@ -76,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
     options["fixed"] = {name: low for name, (low,) in _assignments(arguments.fixed, 1).items()}
     options["bounds"] = _assignments(arguments.bounds, 2)
     for name in options.keys() & {"bandwidth", "lag", "spacing"}:
-        options[name] = _number_or_text(options[name])
+        options[name] = number_or_text(options[name])
 
     from lstat.fitting import check_options
     from lstat.report.fit_summary import summarise
@@ -120,19 +121,12 @@ def _given(arguments: argparse.Namespace, names: list[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
 def _assignments(texts: list[str] | None, count: int) -> dict[str, tuple[float, ...]]:
     """``a=1:2,b=3:4`` as a mapping from names to ``count`` numbers."""
     found = {}
     for text in ",".join(texts).replace(";", ",").split(",") if texts else []:
         name, _, value = text.partition("=")
-        numbers = [_number_or_text(part) for part in value.split(":")]
+        numbers = [number_or_text(part) for part in value.split(":")]
         if len(numbers) != count or any(isinstance(number, str) for number in numbers):
             example = "--fixed variance=0.2" if count == 1 else "--bounds a=0.01:2"
             raise ValueError(f"Cannot read {text!r}. Write it as {example}.")
@@ -146,7 +140,7 @@ def _estimation_times(arguments: argparse.Namespace, series: TimeSeries) -> Any:
     if arguments.at is not None and arguments.points is not None:
         raise ValueError("Give --at or --points, not both.")
     if arguments.at is not None:
-        labels = [_number_or_text(text.strip()) for text in arguments.at.split(",")]
+        labels = [number_or_text(text.strip()) for text in arguments.at.split(",")]
         return np.concatenate([series.clock.to_times(label) for label in labels])
     if arguments.points is None:
         return None

@@ -14,6 +14,7 @@ import pandas as pd
 
 from lstat.estimation.status import AT_A_BOUND, NO_MEAN_REVERSION, OK
 from lstat.report.fit_table import parameter_curve
+from lstat.report.page import number
 from lstat.series.clocks import SECONDS, Clock
 from lstat.series.quirks import quirks
 
@@ -199,7 +200,7 @@ def _cells(curve: pd.DataFrame, latest: pd.Series, level: bool) -> list[str]:
     if curve.empty:
         return ["–"] * 3
     values = curve["estimate"].to_numpy()
-    show = partial(_number, digits=_digits(values, curve["std_err"].to_numpy()) if level else 3)
+    show = partial(number, digits=_digits(values, curve["std_err"].to_numpy()) if level else 3)
     low, median, high = _quantiles(values)
 
     def above(limit: float) -> str:
@@ -237,14 +238,6 @@ def _digits(values: np.ndarray, errors: np.ndarray) -> int:
     if not errors.size or not values.any():
         return 3
     return int(np.clip(np.log10(np.abs(values).max() / np.median(errors)) + 2, 3, 15))
-
-
-def _number(value: float, digits: int = 3) -> str:
-    if not math.isfinite(value):
-        return "–" if math.isnan(value) else "∞" if value > 0 else "-∞"
-    if 10 ** (digits - 1) <= abs(value) < 1e7:
-        return f"{value:.0f}"
-    return f"{value:#.{digits}g}".rstrip(".") if value else "0"
 
 
 def _p(pvalue: float) -> str:

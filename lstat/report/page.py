@@ -142,8 +142,8 @@ class Page:
 
 def number(value: Any, digits: int = 4) -> str:
     """Significant digits with their trailing zeros, and an exponent only at the extremes."""
-    if math.isnan(value):
-        return "–"
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞" if value > 0 else "-∞"
     if 10 ** (digits - 1) <= abs(value) < 1e7:
         return f"{value:.0f}"
     return f"{value:#.{digits}g}".rstrip(".") if value else "0"

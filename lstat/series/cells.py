@@ -71,6 +71,13 @@ def kind(cell: str) -> str:
     return "number" if _NUMBER.fullmatch(text) else "clock" if _CLOCK.fullmatch(text) else "word"
 
 
+def number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 def is_comment(first_cell: str) -> bool:
     text = first_cell.lstrip()
     return text.startswith(("#", "%", "//", "!", "```")) and kind(text) != "missing"

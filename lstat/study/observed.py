@@ -15,6 +15,7 @@ import pandas as pd
 
 from lstat import __version__
 from lstat.series import calendars, clocks, files
+from lstat.series.cells import number_or_text
 from lstat.series.timeseries import TimeSeries
 from lstat.study.cells import Cell, Settings
 from lstat.study.config import Observed, Study
@@ -39,7 +40,7 @@ def observed_cells(study: Study, folder: Path) -> list[Cell]:
                 raise ValueError("nothing is `known` of an observed series. Use `fixed`.")
             measured = {"measures": sorted({"std_err", "coverage", *estimator.measures})}
             options = {"model": pinned(estimator.model or "ou", folder), "fixed": estimator.fixed}
-            options["bandwidth"] = _number_or_text(estimator.bandwidth)
+            options["bandwidth"] = _bandwidth(estimator.bandwidth)
             estimator = estimator.model_copy(update=measured)
             estimators[name] = estimator_settings(estimator, options, study.at.points, folder)
     cells: dict[str, Cell] = {}
@@ -56,13 +57,12 @@ def observed_cells(study: Study, folder: Path) -> list[Cell]:
     return list(cells.values())
 
 
-def _number_or_text(bandwidth: str) -> float | str:
-    try:
-        return float(bandwidth)
-    except ValueError:
-        if bandwidth.lower() != "auto":  # a slip would spoil every series; this clock has all units
-            calendars.TradingClock(pd.Timestamp(0), "trading day").duration(bandwidth)
-        return bandwidth
+def _bandwidth(text: str) -> float | str:
+    bandwidth = number_or_text(text)
+    if isinstance(bandwidth, str) and bandwidth.lower() != "auto":
+        # A slip would spoil every series. This clock has all units.
+        calendars.TradingClock(pd.Timestamp(0), "trading day").duration(bandwidth)
+    return bandwidth
 
 
 def _samples(source: Observed, folder: Path) -> list[tuple[str, Settings]]:

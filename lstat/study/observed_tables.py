@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lstat.estimation.status import STATUS
+from lstat.series.cells import number_or_text
 from lstat.study.cells import Cell, Settings
 from lstat.study.store import Store
 
@@ -54,15 +55,9 @@ def curve_rows(cells: Sequence[Cell], store: Store) -> Iterator[Settings]:
         for estimator, settings in cell.estimators.items():
             fit = _fitted(cell, estimator, store)
             for point, time in enumerate(fit.get("time", ())):
-                row = {"series": cell.scenario, "estimator": estimator, "time": _label(time)}
+                row: Settings = {"series": cell.scenario, "estimator": estimator}
+                row["time"] = number_or_text(time.decode())
                 for kind, suffix in _SUFFIXES.items():
                     names = (parameter + suffix for parameter in settings["parameters"])
                     row |= dict(zip(names, fit[kind][point].tolist(), strict=True))
                 yield row | {"status": STATUS[fit["status"][point]]}
-
-
-def _label(stored: bytes) -> float | str:
-    try:
-        return float(stored)
-    except ValueError:
-        return stored.decode()

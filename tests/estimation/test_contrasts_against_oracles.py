@@ -123,9 +123,11 @@ def test_irregular_likelihood_with_a_rate_far_above_the_sampling(fast):
 @pytest.mark.parametrize("spread", [0.01, 1.0, 4.0])
 def test_many_irregular_steps_keep_the_contrast_of_single_ones(a, spread):
     rng = np.random.default_rng(4)
-    times = np.cumsum(np.exp(spread * rng.uniform(-2, 2, size=1500)))  # up to e^±8, past the bins
-    y = rng.normal(np.zeros(1500), np.sqrt(np.diff(times, prepend=0)).clip(max=1)).cumsum()
-    steps, centre, width = np.diff(times), times[-1] / 2, times[-1]
+    steps = np.exp(spread * rng.uniform(-2, 2, size=1499))  # up to e^±8, past the bins
+    steps = np.round(steps / np.median(steps) * 2**30) / 2**30  # so that no time is rounded
+    times = np.r_[0, np.cumsum(steps)]
+    y = rng.normal(0, np.sqrt(np.r_[1, steps]).clip(max=1)).cumsum()
+    centre, width = times[-1] / 2, times[-1]
     variances = -0.7 * np.expm1(-2 * a * steps) / (2 * a)
     terms = (y[1:] - np.exp(-a * steps) * y[:-1]) ** 2 / variances + np.log(2 * np.pi * variances)
     expected = np.average(terms, weights=1 - ((times[:-1] - centre) / width) ** 2)
