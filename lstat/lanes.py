@@ -13,6 +13,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
@@ -46,6 +47,13 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 register_model(_BlockType)(
     lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR.as_pointer())
 )
+
+
+def aligned(size: int) -> np.ndarray:
+    """An empty vector that starts on a cache line, so that no row of eight straddles two."""
+    memory = np.empty(size + WIDTH)
+    first = -memory.ctypes.data // memory.itemsize % WIDTH
+    return memory[first : first + size]
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:

@@ -169,14 +169,18 @@ def descend(problem: Problem, work: Workspace, point: np.ndarray, known: np.ndar
         work.differences[i] = work.difference
     # Newton's error after a step is about the square of its length.
     last_step, negligible = (0.06, 1e-3 / size) if problem.window.rough else (0.008, 1e-6 / size)
-    point[VALUE] = earlier = before = math.inf
+    point[VALUE] = earlier = before = centre = math.inf
     for _ in range(_MAX_ITERATIONS):
         for row in range(len(box.stencil)):
             for i in range(d):
                 work.points[row, i] = point[i] + box.stencil[row, i] * work.differences[i]
         evaluate_rows(problem, work.points, work.values)
-        # A step taken on trust must have helped; if not, none is trusted again.
-        stalled += 2 * (trusted and not work.values[0, 0] < point[VALUE])
+        # Only centres are compared: near a unit root, rounding alone can make a trial look better.
+        progress, centre = centre - work.values[0, 0], work.values[0, 0]
+        if trusted:  # such a step must have helped; if not, none is trusted again
+            stalled += 2 * (not progress > 0)
+        else:
+            stalled = stalled + 1 if progress < negligible else min(stalled, 1)
         point[VALUE], point[VARIANCE] = work.values[0, 0], work.values[1, 0]
         if not _differentiate(work.values[0], work):
             break
@@ -200,7 +204,6 @@ def descend(problem: Problem, work: Workspace, point: np.ndarray, known: np.ndar
             for trial in range(WIDTH):
                 if work.values[0, trial] < value:
                     best, value = trial, work.values[0, trial]
-            stalled = stalled + 1 if point[VALUE] - value < negligible else min(stalled, 1)
             damping *= 1e4 if best < 0 else _DAMPINGS[best] or 0.3
             if best < 0:
                 continue

@@ -106,12 +106,15 @@ def _explore(
         return math.inf
     box, clearance = problem.box, rank(problem.source, problem, plan.filters, plan.ranks)
     margin = plan.margin + RIVAL / problem.window.size
+    # With every plateau far behind, the little that the window's ends add cannot decide.
+    problem.window.hasty = RIVAL < clearance < math.inf
     for sweep in range(1 + plateau):
         neighbours = box.neighbours[:, : 0 if sweep else box.neighbours.shape[1]]
         for index in plan.chosen[: choose(neighbours, plan.ranks[0], margin, plan.chosen)]:
             if not (problem.window.rough and near_any(box, box.candidates[index], minima)):
                 _assign(plan.point, box.candidates[index])
                 _try(problem, work, plan.point, minima)
+    problem.window.hasty = False
     return clearance
 
 

@@ -13,7 +13,7 @@ from lstat.estimation.sources import EXACT, FULL, TRUNCATED, WHITTLE, Grid, Pair
 from lstat.estimation.uneven_steps import step_table
 from lstat.estimation.whittle import MARGIN, MAX_LAGS
 from lstat.estimation.windows import Windows
-from lstat.lanes import WIDTH
+from lstat.lanes import WIDTH, aligned
 
 _HISTORIES = {"window": TRUNCATED, "full": FULL, "exact": EXACT}
 
@@ -56,7 +56,7 @@ class SourceMaker:
     def _grid(self, values: np.ndarray, room: int) -> Grid:
         options = self._design.options
         contrast = WHITTLE if options.method == "whittle" else _HISTORIES[options.history]
-        tapered = np.empty(2 * (room + MARGIN))
+        tapered = aligned(2 * (room + MARGIN))
         tapered[:MARGIN] = 0
         lags = np.empty(MAX_LAGS), np.empty((MAX_LAGS, WIDTH))
         return Grid(values, contrast, np.empty(room), np.empty(room), tapered, *lags)

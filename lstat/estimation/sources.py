@@ -45,6 +45,7 @@ WINDOW = np.dtype(
         ("step", "f8"),  # the mean step
         ("lost", "f8"),
         ("rough", "?"),  # whether the Whittle function stands in for the contrast
+        ("hasty", "?"),  # whether even that may leave out its wrapping around
     ],
     align=True,
 )
@@ -141,17 +142,18 @@ def paired_with_lags(grid: Grid, window: Any, inverse: np.ndarray, lags: int) ->
 @inner(forceinline=True)
 def _whittle_sums(grid: Grid, window: Any, system: System) -> tuple[Lanes, Lanes]:
     steps, aliased = memory(system.transition)
-    if steps > 2 * window.count:
-        aliased += whittle.aliased_logarithm(system.transition, window.count)
-    tolerance = (1e-8 if window.rough else 2e-10) * min(
-        1.0, 1 - grid.products[1] / grid.products[0]
-    )
     limit = min(MAX_LAGS, window.count // 2)
+    if steps > 2 * window.count and not window.hasty:
+        aliased += whittle.aliased_logarithm(system.transition, window.count)
+        # A zero that all but cancels so slow a pole leaves a short filter, yet wraps around too.
+        limit *= steady_memory(system) <= 2 * window.count
+    tolerance = 1e-8 if window.rough else 2e-10
+    tolerance *= min(1.0, 1 - grid.products[1] / grid.products[0])
     lags = whittle.inverse_autocovariance(system, limit, tolerance, grid.inverse)
     if lags:
         extend_lags(grid, window, lags)
         return paired_with_lags(grid, window, grid.inverse, lags), aliased
-    squares, more = whittle.circular_squares(system, grid.tapered, window.count)
+    squares, more = whittle.filtered_squares(system, grid.tapered, window.count, not window.hasty)
     return squares / window.weight, aliased + more
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lstat.compiled import inner
 from lstat.estimation.filters import Belief, predict
-from lstat.lanes import WIDTH, Block, largest, load, store, zeros
+from lstat.lanes import WIDTH, Block, aligned, largest, load, store, zeros
 from lstat.models.algebra import add_congruent, add_to_diagonal, copy, magnitude, premultiply
 from lstat.models.family import MAX_ORDER
 from lstat.models.sampled import SERIES_REACH, System, discretise, series_length, series_step
@@ -22,7 +22,7 @@ _ENTRIES = _SERIES + series_length.py_func(MAX_ORDER, SERIES_REACH)
 
 def step_table(order: int) -> np.ndarray:
     """Room for ``tabulate_steps``."""
-    return np.empty((_ENTRIES * 2 * order**2, WIDTH))
+    return aligned(_ENTRIES * 2 * order**2 * WIDTH).reshape(-1, WIDTH)
 
 
 @inner(forceinline=True)

@@ -29,7 +29,7 @@ from lstat.lanes import (
     zeros,
 )
 from lstat.models.algebra import add_to_diagonal, apply, invert, magnitude, power
-from lstat.models.sampled import System
+from lstat.models.sampled import System, accumulate
 
 LAG_BLOCK = 12
 FIRST_LAGS = 2 * LAG_BLOCK
@@ -121,18 +121,27 @@ def aliased_logarithm(transition: Block, count: int) -> Lanes:
 
 
 @inner
-def circular_squares(system: System, tapered: np.ndarray, count: int) -> tuple[Lanes, Lanes]:
-    """Σ c(h) Γ(h) for any filter, and the moving average's share of the mean of log f."""
-    circle = tapered[MARGIN : MARGIN + 2 * count]
-    for i in range(count, 2 * count):
-        circle[i] = 0.0
-    B = system.B
+def filtered_squares(
+    system: System, tapered: np.ndarray, count: int, circular: bool
+) -> tuple[Lanes, Lanes]:
+    """Σ c(h) Γ(h) for any filter, and the moving average's share of the mean of log f.
+
+    Unless it is ``circular``, what outlasts a window's length is not fed back to the start.
+    """
+    circle, B = tapered[MARGIN : MARGIN + 2 * count], system.B
     transition, echo, state, start = zeros(B, B), zeros(B, B), zeros(B, 1), zeros(B, 1)
     steady_transition(system, transition)
-    squares = steady_squares(system, state, circle, None)
+    squares = steady_squares(system, state, circle[:count], None)
     power(transition, count, echo)
-    if not largest(magnitude(echo)) > 1e-13:
-        return squares, spread(0.0)
-    determinant = _around_the_circle(transition, 2 * count, echo)
+    if not (circular and largest(magnitude(echo)) > 1e-13):
+        for i in range(len(B)):
+            for j in range(len(B)):
+                echo[i, j] = state[i] * state[j]
+        accumulate(transition, echo)  # all that follows the window's end
+        return squares + echo[0, 0], spread(0.0)
+    for i in range(count, 2 * count):
+        circle[i] = 0.0
     apply(echo, state, start)
-    return steady_squares(system, start, circle, None), -log(determinant) / count
+    determinant = _around_the_circle(transition, 2 * count, echo)
+    apply(echo, start, state)
+    return steady_squares(system, state, circle, None), -log(determinant) / count

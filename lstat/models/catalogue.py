@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -58,9 +58,14 @@ class TwoRate(StateSpace):
             return super().chart(scales, fixed, bounds)
         fast = log_axis(scales.rates, (scales.likely_rates[0], scales.rates[1]))
         ratio = Axis(*((low - high, 0.0) for low, high in fast))
-        return Chart(
-            [fast, ratio], lambda x: {"theta1": -np.exp(x[0] + x[1]), "theta2": -np.exp(x[0])}
-        )
+        slowest, fastest = fast.bounds
+
+        def values(x: Sequence[Any]) -> dict[str, Any]:
+            # The ratio's axis shrinks with θ2, so that θ1 too stays a rate that a window resolves.
+            share = (x[0] - slowest) / (fastest - slowest)
+            return {"theta1": -np.exp(x[0] + x[1] * share), "theta2": -np.exp(x[0])}
+
+        return Chart([fast, ratio], values)
 
 
 @cache

@@ -124,18 +124,24 @@ def discretise(system: System, step: float, transition: Block, noise: Block) -> 
 
 
 @inner
+def accumulate(step: Block, total: Block) -> None:
+    """Add stepᵏ total step'ᵏ for every k; NaN if that diverges."""
+    power = zeros(total, total)
+    copy(step, power)
+    for _ in range(_MAX_DOUBLINGS):
+        add_congruent(power, total, total, total)
+        premultiply(power, power)
+        if not largest(magnitude(power)) > 1e-10:
+            break
+    for i in range(len(total) * len(total)):
+        total[i] = if_positive(1e-6 - magnitude(power), total[i], math.nan)
+
+
+@inner(forceinline=True)
 def stationary_covariance(system: System, out: Block) -> None:
     """The state's covariance, summed over ever longer pasts; NaN if the sum diverges."""
-    transition = zeros(out, out)
-    copy(system.transition, transition)
     copy(system.noise, out)
-    for _ in range(_MAX_DOUBLINGS):
-        add_congruent(transition, out, out, out)
-        premultiply(transition, transition)
-        if not largest(magnitude(transition)) > 1e-10:
-            break
-    for i in range(len(out) * len(out)):
-        out[i] = if_positive(1e-6 - magnitude(transition), out[i], math.nan)
+    accumulate(system.transition, out)
 
 
 @inner

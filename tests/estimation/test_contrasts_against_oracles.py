@@ -110,6 +110,15 @@ def test_likelihood_is_the_dense_gaussian_one(name, sampling):
         assert -ours * 119 / 2 == pytest.approx(expected, abs=1e-8)
 
 
+def test_whittle_is_continuous_where_a_zero_cancels_a_slow_pole():
+    y = np.random.default_rng(6).normal(size=520)
+    expected = oracle.whittle(y, 300, 200, "rectangular", *matrices(*NAMED_CASES["ou"]))
+    rate, variance = NAMED_CASES["ou"][1].values()
+    params = {"a1": rate + 1e-6, "a2": rate * 1e-6, "b0": 1e-6, "variance": variance}
+    ours = contrast(y, "carma(2,1)", params, method="whittle", kernel="rectangular")
+    assert ours == pytest.approx(expected, abs=1e-8)
+
+
 @pytest.mark.parametrize("fast", [2.0, 50.0, 3000.0])
 def test_irregular_likelihood_with_a_rate_far_above_the_sampling(fast):
     model, rng = lstat.model("carma(2,1)"), np.random.default_rng(5)
