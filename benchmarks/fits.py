@@ -77,6 +77,8 @@ def two_rate():
                 yield against_celerite(
                     name, y, "two_rate", truth, m, at, BOX, method=method, kernel=kernel
                 )
+        name = f"two_rate without bounds, {2 * m + 1:,} points"
+        yield against_celerite(name, y, "two_rate", truth, m, at)
 
 
 def carma():
@@ -165,6 +167,16 @@ def least_squares():
             peer,
             cpu_seconds(theirs),
             cpu_seconds(ours),
+        )
+    options = {"method": "ls", "kernel": "rectangular", "mean": "zero"}
+    dates = pd.date_range("2000", periods=len(y), freq="min")
+    for name, index, width in (("numbers", every, m), ("dates", dates, f"{m}min")):
+        ours = partial(lstat.fit, pd.Series(y, index), bandwidth=width, at=index[at], **options)
+        yield (
+            f"101 rectangular windows of a Series indexed by {name}",
+            "NumPy dot products, with no index",
+            cpu_seconds(partial(dots, None)),
+            cpu_seconds(lambda ours=ours: ours().params),
         )
 
 

@@ -62,10 +62,10 @@ def growth():
     study = studies.ROOT / "config.yaml"
     _, small, large = (
         studies.run(study, "--config", f"replications={count}", "ranks=2")
-        for count in (2, 1000, 10_000)
+        for count in (2, 400, 4000)
     )
     yield (
-        f"config.yaml, replications: 10,000 ({large.memory_mb:.0f} MB)",
+        f"config.yaml, replications: 4,000 ({large.memory_mb:.0f} MB)",
         f"a tenth ({small.memory_mb:.0f} MB)",
         small.cpu,
         large.cpu,

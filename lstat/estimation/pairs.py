@@ -31,6 +31,9 @@ from lstat.lanes import (
 )
 
 
+Sums = tuple[float, float, float, float]
+
+
 class PairedValues(NamedTuple):
     """Term i is (before[i], after[i]). A pair that touches a gap is absent."""
 
@@ -77,9 +80,6 @@ def _add_run(
     pairs: PairedValues, start: int, stop: int, pivot: int, scale: float, moments: Block
 ) -> None:
     """moments[k] += Σ x^k · products, x being the distance from the pivot in half-widths."""
-    if stop - start == 1 and len(moments) == 1:  # a window at every point
-        moments[0] += _products(pairs, start)
-        return
     if stop - start >= 4 * WIDTH:
         bulk = stop - (stop - start) % WIDTH
         run = zeros(moments, 1)
@@ -119,6 +119,48 @@ def _write_means(sums: Lanes, out: np.ndarray, w: int) -> None:
         out[k, np.uintp(w)] = lane(sums, k)
 
 
+@inner
+def _are_consecutive(pairs: PairedValues, windows: Windows, begin: int, end: int) -> bool:
+    """Whether each window is the one before it moved on by one, and none is cut short."""
+    first, last, strays = windows.first[begin:end], windows.last[begin:end], 0
+    for w in range(len(first)):
+        strays |= (first[w] - first[0] - w) | (last[w] - last[0] - w)
+    stop, final_stop = last[0] + 1 - pairs.overhang, last[-1] + 1 - pairs.overhang
+    return not strays and first[0] <= stop and final_stop <= len(pairs.before)
+
+
+@inner(forceinline=True)
+def _plus_term(sums: Sums, pairs: PairedValues, i: int, height: float) -> Sums:
+    y = pairs.before[np.uintp(i)]
+    change = pairs.after[np.uintp(i)] - y
+    if math.isnan(change):
+        return sums
+    y_y, y_d, d_d, count = sums
+    return (
+        y_y + height * y * y,
+        y_d + height * y * change,
+        d_d + height * change * change,
+        count + height,
+    )
+
+
+@inner
+def _slide(pairs: PairedValues, first: int, pivot: int, height: float, out: np.ndarray) -> None:
+    """``_shared_sums`` for consecutive windows and a flat kernel, at half the cost."""
+    sums, windows = (0.0, 0.0, 0.0, 0.0), out.shape[1]
+    for w in range(pivot - first, -1, -1):
+        if w < windows:
+            for k in range(4):
+                out[k, np.uintp(w)] = sums[k]
+        if w:
+            sums = _plus_term(sums, pairs, first + w - 1, height)
+    sums = (0.0, 0.0, 0.0, 0.0)
+    for w in range(1, windows):
+        sums = _plus_term(sums, pairs, pivot + w - 1, height)
+        for k in range(4):
+            out[k, np.uintp(w)] += sums[k]
+
+
 @compiled
 def _shared_sums(
     pairs: PairedValues, windows: Windows, polynomial: tuple[float, ...], out: np.ndarray
@@ -127,6 +169,10 @@ def _shared_sums(
     while begin < len(first):
         pivot, end = max(_stop(pairs, windows, begin), first[begin]), begin + 1
         end = max(end, count_below(first, pivot + 1))
+        if len(polynomial) == 1 and _are_consecutive(pairs, windows, begin, end):
+            _slide(pairs, first[begin], pivot, polynomial[0], out[:, begin:end])
+            begin = end
+            continue
         moments, reached = zeros(polynomial, 1), min(pivot, len(pairs.before))
         for w in range(end - 1, begin - 1, -1):
             start = min(first[np.uintp(w)], reached)

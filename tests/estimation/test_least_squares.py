@@ -19,10 +19,22 @@ def test_equals_the_literal_estimator(kernel, lag, spacing, missing):
     np.testing.assert_allclose(fit.params["a"], expected, rtol=1e-9)
 
 
-def test_a_wild_value_does_not_reach_windows_without_it():
+@pytest.mark.parametrize("lag, missing", [(1, 0), (1, 0.2), (3, 0.1)])
+@pytest.mark.parametrize("start", [0, 0.5, 1400])
+def test_a_window_at_every_point(lag, missing, start):
+    y = np.where(np.random.default_rng(0).random(len(Y)) < missing, np.nan, Y)
+    at, options = np.arange(start, 3000), {"kernel": "rectangular", "bandwidth": 300, "lag": lag}
+    fit = lstat.fit(y, method="ls", at=at, mean="zero", **options)
+    expected = [oracle.least_squares(y, u, spacing=1, **options) for u in at]
+    np.testing.assert_allclose(fit.params["a"], expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", oracle.KERNELS)
+def test_a_wild_value_does_not_reach_windows_without_it(kernel):
     y = Y.copy()
     y[1000] = 1.234e12
     options = {"bandwidth": 200, "at": np.arange(3000), "mean": "zero", "method": "ls"}
+    options["kernel"] = kernel
     far = np.abs(np.arange(3000) - 1000) > 202
     np.testing.assert_allclose(
         lstat.fit(y, **options).estimates[far], lstat.fit(Y, **options).estimates[far], rtol=1e-9
