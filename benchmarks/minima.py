@@ -1,4 +1,4 @@
-"""``python -m benchmarks.minima [wide|random] [COUNT]``: does the search find the global minimum?
+"""``python -m benchmarks.minima [wide|free|random] [COUNT]``: does the search find the global minimum?
 
 The reference is differential evolution on the same contrast, run until its population agrees to
 1e-10 or for 2,000 generations.
@@ -32,6 +32,17 @@ def wide(count=1000, seed=0):
         y = lstat.simulate("two_rate", curves, np.arange(801 * each), seed=1000 * seed + index)
         options = {"method": method, "kernel": kernel, "at": 400 + 801 * np.arange(each)}
         gaps.append(excess(y, model="two_rate", bandwidth=400, bounds=WIDE_BOX, **options)[1])
+    return np.concatenate(gaps)
+
+
+def free(count=1000, seed=0):
+    """two_rate without bounds, at random rates, in disjoint windows of 801 or 3,201 points."""
+    rng, gaps = np.random.default_rng(seed), []
+    for _, (m, method) in zip(range(count // 10), cycle(product((400, 1600), ("qml", "whittle")))):
+        rates = {"theta1": -np.exp(rng.uniform(-6, 0)), "theta2": -np.exp(rng.uniform(-0.5, 2.2))}
+        y = lstat.simulate("two_rate", rates, np.arange(10 * (2 * m + 1)), seed=rng)
+        at = m + (2 * m + 1) * np.arange(10)
+        gaps.append(excess(y, model="two_rate", method=method, bandwidth=m, at=at)[1])
     return np.concatenate(gaps)
 
 
@@ -78,9 +89,12 @@ def report(name, gaps):
 
 if __name__ == "__main__":
     settings = [int(argument) for argument in sys.argv[2:]]
-    if sys.argv[1:2] != ["random"]:
+    wanted = sys.argv[1:2] or ["wide", "free", "random"]
+    if "wide" in wanted:
         report("wide box, against evolution", wide(*settings))
-    if sys.argv[1:2] != ["wide"]:
+    if "free" in wanted:
+        report("no bounds, against evolution", free(*settings))
+    if "random" in wanted:
         against_evolution, against_truth = random(*settings)
         report("random models, against evolution", against_evolution)
         report("random models, against the truth", against_truth)

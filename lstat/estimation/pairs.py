@@ -30,7 +30,6 @@ from lstat.lanes import (
     zeros,
 )
 
-
 Sums = tuple[float, float, float, float]
 
 
