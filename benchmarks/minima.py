@@ -1,4 +1,4 @@
-"""``python -m benchmarks.minima [wide|free|random] [COUNT]``: does the search find the global minimum?
+"""``python -m benchmarks.minima [wide|free|random] [COUNT]``: is the global minimum found?
 
 The reference is differential evolution on the same contrast, run until its population agrees to
 1e-10 or for 2,000 generations.

@@ -32,7 +32,7 @@ class Fit:
     """
 
     def __init__(self, curve: Curve, times: np.ndarray) -> None:
-        self._curve, self.times = curve, times
+        self.times, self._fingerprint = times, curve.design.model.fingerprint()
         self.series, self.model, self.options = (
             curve.design.series,
             curve.design.model,
@@ -47,8 +47,21 @@ class Fit:
         if not (times[1:] >= times[:-1]).all():
             order = np.argsort(times)
             centres, self._given = centres[order], np.argsort(order)
-        self._ordered = Estimates(curve, centres)
-        self.estimates = self._ordered.values[self._given]
+        self._found = Estimates(curve, centres)
+        self.estimates = self._found.values[self._given]
+
+    @property
+    def _ordered(self) -> Estimates:
+        if self.model.fingerprint() != self._fingerprint:
+            raise ValueError(
+                f"a constant that {self.model.name} reads has changed since this fit: set it "
+                "back, or make a StateSpace of a separate function for each value"
+            )
+        return self._found
+
+    @property
+    def _curve(self) -> Curve:
+        return self._ordered.curve
 
     def __repr__(self) -> str:
         return f"<Fit of {self.model.name} to {self.series.name!r} at {len(self.times)} times>"

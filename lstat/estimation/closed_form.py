@@ -46,9 +46,10 @@ def least_squares(
                 root = sqrt(kept * kept * reach * reach - share * leading * residual)
                 shift = if_positive(reach, (root - kept * reach) / leading, math.nan)
                 r += if_positive(share, shift, 0.0)
-            r = clip(if_positive(r, r, 0.0), weakest, strongest)
-            squares = (residual + (r - pull) * (r - pull)) * y_y
+            r = if_positive(r, r, 0.0)
             store(rates, i, r)
+            r = clip(r, weakest, strongest)
+            squares = (residual + (r - pull) * (r - pull)) * y_y
             store(ratios, i, 2.0 * squares / (load(sums[3], first + i) * kept * r * (2.0 - r)))
         for i in range(0, count, WIDTH):
             r = load(rates, i)

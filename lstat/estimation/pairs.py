@@ -113,7 +113,7 @@ def _stop(pairs: PairedValues, windows: Windows, w: int) -> int:
 
 
 @inner(forceinline=True)
-def _write_means(sums: Lanes, out: np.ndarray, w: int) -> None:
+def _write_sums(sums: Lanes, out: np.ndarray, w: int) -> None:
     for k in range(4):
         out[k, np.uintp(w)] = lane(sums, k)
 
@@ -178,7 +178,7 @@ def _shared_sums(
             _add_run(pairs, start, reached, pivot, scale, moments)
             reached = start
             sums = _weighted(polynomial, moments, (pivot - windows.centres[w]) * scale)
-            _write_means(sums, out, w)
+            _write_sums(sums, out, w)
         moments, reached = zeros(polynomial, 1), pivot
         for w in range(begin, end):
             stop = max(_stop(pairs, windows, w), reached)
@@ -197,7 +197,7 @@ def _separate_sums(pairs: PairedValues, windows: Windows, out: np.ndarray) -> No
         for i in range(windows.first[w], _stop(pairs, windows, w)):
             weight = height(windows.kernel, (i - windows.centres[w]) / windows.half_width)
             sums += _products(pairs, i) * weight
-        _write_means(sums, out, w)
+        _write_sums(sums, out, w)
 
 
 def pair_sums(pairs: PairedValues, windows: Windows) -> np.ndarray:

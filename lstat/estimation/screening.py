@@ -9,7 +9,7 @@ import numpy as np
 from lstat.compiled import by_type, compiled, inner
 from lstat.estimation.newton import VALUE
 from lstat.estimation.objective import Problem, evaluate_rows, profile
-from lstat.estimation.sources import Grid, extend_lags, paired_with_lags
+from lstat.estimation.sources import WHITTLE, Grid, extend_lags, paired_with_lags
 from lstat.estimation.space import NEIGHBOURHOOD, Box, Space
 from lstat.estimation.whittle import FIRST_LAGS, MAX_LAGS, inverse_autocovariance
 from lstat.lanes import WIDTH, clip, if_positive, largest, load, log, spread, sqrt, store
@@ -91,7 +91,10 @@ def _rank_by_lags(grid: Grid, problem: Problem, filters: Filters, out: np.ndarra
             break
         extend_lags(grid, window, window.lags + 1)
     if not window.rough or window.lags == MAX_LAGS:
-        return _rank_directly(grid, problem, filters, out)
+        _rank_directly(grid, problem, filters, out)
+        # With so long a memory, Whittle's function may not show the likelihood's basins.
+        stands_in = window.rough and grid.contrast != WHITTLE and len(problem.box.lower) <= 2
+        return 0.0 if stands_in else math.inf
     best, doubtful = spread(-math.inf), spread(-math.inf)  # negated, to use ``largest``
     for batch in range(len(filters.lags)):
         lags, constants = min(window.lags, filters.lags[batch]), filters.constants[batch]

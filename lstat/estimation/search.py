@@ -94,6 +94,20 @@ def _follow(
 
 
 @inner
+def _is_hopeless(
+    problem: Problem, work: Workspace, plan: Plan, start: np.ndarray, minima: np.ndarray
+) -> bool:
+    """Whether a hasty descent ends far behind. On a plateau it costs a third of a true one."""
+    if not minima[0, VALUE] < math.inf:
+        return False
+    _assign(plan.point, start)
+    problem.window.hasty = True
+    descend(problem, work, plan.point, minima)
+    problem.window.hasty = False
+    return bool(plan.point[VALUE] > minima[0, VALUE] + 2 * RIVAL / problem.window.size)
+
+
+@inner
 def _explore(
     problem: Problem, work: Workspace, plan: Plan, plateau: bool, minima: np.ndarray
 ) -> float:
@@ -106,15 +120,21 @@ def _explore(
         return math.inf
     box, clearance = problem.box, rank(problem.source, problem, plan.filters, plan.ranks)
     margin = plan.margin + RIVAL / problem.window.size
-    # With every plateau far behind, the little that the window's ends add cannot decide.
-    problem.window.hasty = RIVAL < clearance < math.inf
     for sweep in range(1 + plateau):
         neighbours = box.neighbours[:, : 0 if sweep else box.neighbours.shape[1]]
         for index in plan.chosen[: choose(neighbours, plan.ranks[0], margin, plan.chosen)]:
-            if not (problem.window.rough and near_any(box, box.candidates[index], minima)):
-                _assign(plan.point, box.candidates[index])
-                _try(problem, work, plan.point, minima)
-    problem.window.hasty = False
+            start = box.candidates[index]
+            if problem.window.rough and near_any(box, start, minima):
+                continue
+            if RIVAL < clearance < math.inf and _is_hopeless(problem, work, plan, start, minima):
+                continue
+            _assign(plan.point, start)
+            _try(problem, work, plan.point, minima)
+    # Ranks leave out the window's ends. If no descent got as low as one, that mattered.
+    promised = minima[0, VALUE] - RIVAL / problem.window.size
+    for value in plan.ranks[0]:
+        if value < promised:
+            return 0.0
     return clearance
 
 

@@ -88,7 +88,7 @@ class StateSpace:
         return order
 
     def fingerprint(self) -> bytes:
-        """Part of every cache's key: the function may read a constant that has since changed."""
+        """The matrices at one point. They tell if a constant that the function reads changed."""
         return np.array(self.entries(self._interior_point()), dtype=float).tobytes()
 
     def entries(self, params: Mapping[str, Any]) -> list[Any]:

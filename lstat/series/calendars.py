@@ -22,7 +22,8 @@ def _as_dates(labels: Any, zone: Any) -> pd.DatetimeIndex:
     if isinstance(given, pd.PeriodIndex):
         given = given.to_timestamp()
     try:
-        dates = given if given.dtype.kind == "M" else pd.to_datetime(given, format="ISO8601")
+        dated = given.dtype.kind == "M"
+        dates = pd.DatetimeIndex(given if dated else pd.to_datetime(given, format="ISO8601"))
     except (TypeError, ValueError):
         raise ValueError(f"Cannot read {labels!r} as dates. Write them as 2024-01-31.") from None
     if dates.tz is not None:
@@ -198,7 +199,7 @@ def even_grid(labels: pd.Index, clock: str, unit: str | None) -> tuple[Clock, fl
     if isinstance(chosen, MonthClock | TradingClock) or getattr(chosen, "whole_days", False):
         return None
     start, end = chosen.to_times(labels[[0, -1]])
-    return chosen, float(start), tidy((end - start) / (len(labels) - 1))
+    return (chosen, float(start), tidy((end - start) / (len(labels) - 1))) if end > start else None
 
 
 def place(labels: pd.Index, clock: str, unit: str | None) -> tuple[Clock, np.ndarray]:

@@ -240,8 +240,8 @@ def _as_labels(given: Any) -> Any:
     index = pd.Index(given).infer_objects()
     if isinstance(index, pd.PeriodIndex):
         return index.to_timestamp()
-    if index.dtype.kind in "mM":
-        return index
+    if index.dtype.kind in "mM":  # perhaps backed by Arrow
+        return pd.DatetimeIndex(index) if index.dtype.kind == "M" else pd.TimedeltaIndex(index)
     if index.dtype.kind in "iuf":
         return index.to_numpy(float)
     try:

@@ -59,6 +59,8 @@ def test_a_model_follows_a_constant_that_changes_between_fits():
     second = lstat.fit(Y, model=model, **PAPER)
     np.testing.assert_allclose(second.params["a"], rates / 2, rtol=1e-3)
     np.testing.assert_allclose(second.std_err["a"], errors / 2, rtol=1e-2)
+    with pytest.raises(ValueError, match="has changed since this fit"):
+        first.forecast()
 
 
 def test_a_kernel_follows_a_constant_that_changes_between_fits():

@@ -12,6 +12,14 @@ def test_never_worse_than_evolution_on_the_wide_box():
     assert minima.wide(count=200, seed=7).max() <= 1e-6
 
 
+@pytest.mark.parametrize("method", ["qml", "whittle"])
+@pytest.mark.parametrize("bandwidth", [100, 500])
+def test_a_persistent_series_does_not_mislead_the_ranking(method, bandwidth):
+    y = lstat.simulate("ou", {"a": 0.01}, np.arange(6000), seed=5)
+    options = {"method": method, "bandwidth": bandwidth, "at": np.linspace(500, 5500, 8)}
+    assert minima.excess(y, model="two_rate", **options)[1].max() <= 1e-4
+
+
 @pytest.mark.parametrize("p, q", [(1, 0), (2, 0), (2, 1), (3, 1), (3, 2)])
 def test_random_models_at_any_scale(p, q):
     rng = np.random.default_rng(10 * p + q)

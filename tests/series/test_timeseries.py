@@ -127,6 +127,19 @@ def test_one_time_off_the_grid_is_noticed_anywhere(row):
         np.testing.assert_allclose(series.irregular, steps, atol=1e-6)
 
 
+def test_dates_backed_by_arrow():
+    dates = pd.date_range("2020-01-01", periods=300)
+    series = on(dates.astype("timestamp[ns][pyarrow]"))
+    assert series.to_pandas().index.equals(dates)
+    assert series.clock.to_times(dates[5:7].astype("timestamp[ns][pyarrow]")).tolist() == [5, 6]
+
+
+def test_a_missing_date_in_place_of_the_epoch_is_noticed():
+    dates = pd.date_range("1969-12-01", periods=60)
+    with pytest.raises(ValueError, match="has no time"):
+        on(dates.where(dates != "1970-01-01"))
+
+
 def test_repeated_times():
     assert as_series([1, 2, 2, 3], times=[0, 1, 1, 2]).values.tolist() == [1, 2, 3]
     merged = as_series([1, 2, 7, 3], times=[0, 1, 1, 2], errors=[1, 1, 2, 1])
