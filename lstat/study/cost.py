@@ -1,6 +1,6 @@
 """The cost model: CPU-seconds, bytes and memory of one replication.
 
-The constants were measured on the machine that docs/cluster.md names; ``make costs`` sets the
+The constants were measured on an AMD EPYC (Zen 5) core; ``make costs`` sets the
 model beside measured runs. Once a study has run, even in part, its own timings take over.
 """
 
