@@ -68,7 +68,7 @@ def command():
 
 
 def reading():
-    """Minutes, five columns of noise, and the series."""
+    """Minutes, four columns of noise, and the series."""
     rows, rng = 9_000_000, np.random.default_rng(5)
     columns = {"time": np.datetime64("2001-01-01", "s") + 60 * np.arange(rows)}
     columns |= {name: rng.normal(size=rows) for name in "abcd"} | {"level": series(rows)}

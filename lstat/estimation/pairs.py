@@ -166,8 +166,8 @@ def _shared_sums(
 ) -> None:
     scale, first, begin = 1 / windows.half_width, windows.first, 0
     while begin < len(first):
-        pivot, end = max(_stop(pairs, windows, begin), first[begin]), begin + 1
-        end = max(end, count_below(first, pivot + 1))
+        pivot = max(_stop(pairs, windows, begin), first[begin])
+        end = max(begin + 1, count_below(first, pivot + 1))
         if len(polynomial) == 1 and _are_consecutive(pairs, windows, begin, end):
             _slide(pairs, first[begin], pivot, polynomial[0], out[:, begin:end])
             begin = end

@@ -68,8 +68,9 @@ class Formula:
                 f"it is not arithmetic; write products with *, as in 2 * {variable}, "
                 "and absolute values as abs(...)"
             ) from None
-        self._tree, self.is_constant = tree, True  # until building meets the variable
         self._term = self._build(tree.body, 0)
+        self._tree = tree
+        self.is_constant = not self._varies(tree)
 
     @property
     def canonical(self) -> str:
@@ -158,7 +159,6 @@ class Formula:
 
     def _name(self, name: str) -> Term:
         if name.lower() == self.variable.lower():
-            self.is_constant = False
             return lambda points: points
         if name.lower() in _CONSTANTS:
             return lambda points: _CONSTANTS[name.lower()]
